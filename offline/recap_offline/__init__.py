@@ -1,0 +1,1 @@
+"""Workstation tools: training, evaluation and the command line."""

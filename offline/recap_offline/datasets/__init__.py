@@ -1,0 +1,1 @@
+"""Readers for photos and their labels."""

@@ -1,0 +1,1 @@
+"""Dense correspondences between curves, and the models built from them."""

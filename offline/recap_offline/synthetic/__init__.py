@@ -1,0 +1,1 @@
+"""Shape generators and the renderer."""

@@ -1,0 +1,1 @@
+"""Articulated object poses and people's outlines from an ordinary camera."""

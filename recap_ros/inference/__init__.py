@@ -1,0 +1,1 @@
+"""The shared image encoder, the finder, model files and network execution."""

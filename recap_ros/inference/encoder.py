@@ -1,0 +1,77 @@
+"""The image encoder that every head reads."""
+
+from __future__ import annotations
+
+import os
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+from safetensors import SafetensorError, safe_open
+
+from recap_ros.arrays import Array, Image
+from recap_ros.errors import RecapError
+from recap_ros.inference.runtime import Runtime
+from recap_ros.inference.tokens import CROP, CROP_CELLS, ENCODER, PATCH, REVISION, WIDTH
+
+if TYPE_CHECKING:
+    from recap_ros.inference.network.deploy import Deployable
+
+_CHECKPOINT = "model.safetensors"
+
+
+def encoder_checkpoint() -> Path:
+    """The encoder's weights: in the folder `RECAP_ENCODER`, else in the hub's cache, which is filled once."""
+    if folder := os.environ.get("RECAP_ENCODER"):
+        return Path(folder).expanduser() / _CHECKPOINT
+    from huggingface_hub import hf_hub_download
+
+    try:
+        # With a commit hash as the revision, a cached file is returned without any request.
+        return Path(hf_hub_download(ENCODER, _CHECKPOINT, revision=REVISION))
+    except Exception as error:
+        raise RecapError(
+            f"cannot download {ENCODER} ({type(error).__name__}); "
+            f"connect once, or set RECAP_ENCODER to a folder that holds its {_CHECKPOINT}"
+        ) from error
+
+
+class Encoder:
+    """Frozen DINOv2: an image in, a grid of tokens out."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        checkpoint = encoder_checkpoint()
+        try:
+            with safe_open(checkpoint, "numpy") as file:
+                table = file.get_tensor("embeddings.position_embeddings")[0, 1:].astype(np.float32)
+        except (OSError, SafetensorError) as error:
+            raise RecapError(f"cannot read the encoder {checkpoint}: {error}") from error
+        if table.shape[1] != WIDTH:
+            raise RecapError(f"{checkpoint} is not {ENCODER}")
+        side = round(len(table) ** 0.5)
+        self._table = table.reshape(side, side, WIDTH)
+        self._positions = lru_cache(maxsize=8)(self._resized_table)
+
+        def build() -> Deployable:
+            import torch
+            from safetensors.torch import load_file
+
+            from recap_ros.inference.network.deploy import Deployable
+            from recap_ros.inference.network.dinov2 import Dinov2
+
+            example = torch.zeros(1, CROP, CROP, 3, dtype=torch.uint8), torch.zeros(CROP_CELLS, CROP_CELLS, WIDTH)
+            return Deployable(Dinov2(load_file(checkpoint)), example, {0: (1, 2), 1: (0, 1)})
+
+        self._network = runtime.load(build, f"{REVISION} {checkpoint.stat().st_size}")
+
+    def __call__(self, image: Image) -> Array:
+        """The (1, H / 14, W / 14, TOKEN_WIDTH) tokens of an image whose sides are multiples of 14."""
+        positions = self._positions(image.shape[0] // PATCH, image.shape[1] // PATCH)
+        return self._network(np.ascontiguousarray(image)[None], positions)[0]
+
+    def _resized_table(self, rows: int, columns: int) -> Array:
+        groups = np.split(self._table, WIDTH // 4, axis=2)
+        return np.dstack([cv2.resize(group, (columns, rows), interpolation=cv2.INTER_CUBIC) for group in groups])

@@ -1,0 +1,74 @@
+"""Turning a torch module into something that runs fast: an int8 ONNX graph, or a CUDA module."""
+
+from __future__ import annotations
+
+import tempfile
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import onnxruntime
+import torch
+from onnxruntime.quantization import QuantType, quantize_dynamic
+from torch import Tensor, nn
+
+from recap_ros.arrays import Array
+from recap_ros.errors import RecapError
+
+
+@dataclass(frozen=True)
+class Deployable:
+    """A module that returns a tensor or a tuple of them, and what tracing it needs.
+
+    `free_axes` maps an input's position to its axes of varying length. Linear layers whose name in the graph
+    contains one of the `exact` strings are not quantised.
+    """
+
+    module: nn.Module
+    example: tuple[Tensor, ...]
+    free_axes: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+    exact: tuple[str, ...] = ()
+
+
+def export_graph(network: Deployable, path: Path) -> None:
+    """Write the network as an ONNX graph with int8 linear layers."""
+    import onnx
+
+    names = [f"input_{index}" for index in range(len(network.example))]
+    axes = {names[index]: {axis: f"n{index}_{axis}" for axis in free} for index, free in network.free_axes.items()}
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        traced, folded = f"{folder}/traced.onnx", f"{folder}/folded.onnx"
+        module = network.module.eval()
+        torch.onnx.export(
+            module, network.example, traced, input_names=names, dynamic_axes=axes, opset_version=17, dynamo=False
+        )
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.optimized_model_filepath = folded
+        options.log_severity_level = 3
+        onnxruntime.InferenceSession(traced, options, providers=["CPUExecutionProvider"])
+        graph = onnx.load(folded)
+        # The mark that the quantiser's own pre-processing leaves; without it, it logs advice on every export.
+        onnx.helper.set_model_props(graph, {"onnx.quant.pre_process": "onnxruntime.quant"})
+        exact = [node.name for node in graph.graph.node if any(part in node.name for part in network.exact)]
+        # Seven-bit weights, because eight-bit products saturate on x86 processors without VNNI.
+        quantize_dynamic(
+            graph, path, ["MatMul"], True, reduce_range=True, weight_type=QuantType.QInt8, nodes_to_exclude=exact
+        )
+
+
+class CudaNetwork:
+    """Runs a module on a GPU in half precision, NumPy arrays in and out."""
+
+    def __init__(self, network: Deployable, device: str) -> None:
+        if (torch.device(device).index or 0) >= torch.cuda.device_count():
+            raise RecapError(f"device '{device}' is not available to this torch build; use 'cpu'")
+        self._device = device
+        self._module = network.module.to(device).eval()
+
+    def __call__(self, *inputs: Array) -> list[Array]:
+        with torch.inference_mode(), torch.autocast("cuda", torch.float16):
+            outputs = self._module(*(torch.tensor(value, device=self._device) for value in inputs))
+        return [value.float().cpu().numpy() for value in ((outputs,) if isinstance(outputs, Tensor) else outputs)]

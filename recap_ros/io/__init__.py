@@ -1,0 +1,1 @@
+"""Sources, pixel encodings, calibration files, JSON and overlays."""

@@ -1,0 +1,1 @@
+"""Articulated objects: ReCAP, the pose solver and the tracker."""

@@ -1,0 +1,1 @@
+"""ReCAP as torch modules."""

@@ -1,0 +1,1 @@
+"""People: the initialiser, the outline AAM and the tracker."""

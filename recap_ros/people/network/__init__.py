@@ -1,0 +1,1 @@
+"""The people heads as torch modules."""

@@ -1,0 +1,91 @@
+"""The Python API: a frame in, a scene out."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+
+from recap_ros.errors import RecapError
+from recap_ros.frame import Frame
+from recap_ros.geometry.camera import Camera
+from recap_ros.inference.encoder import Encoder
+from recap_ros.inference.model_file import available
+from recap_ros.inference.runtime import Runtime
+from recap_ros.inference.search import Search
+from recap_ros.objects.tracker import ObjectTracker, object_trackers
+from recap_ros.people.tracker import PeopleTracker
+from recap_ros.scene import Scene
+
+_PEOPLE = "/people"
+"""The people finder's key in the search; no category can have this name."""
+
+_NOMINAL_STEP = 1 / 30
+
+
+class Pipeline:
+    """Finds and tracks articulated objects and people through the frames of one camera.
+
+    Args:
+        objects: Model names or paths; `None` for every object model on the search path.
+        people: Whether to look for people.
+        device: `cpu`, `cuda` or `cuda:N`.
+        threads: The threads that one network may use.
+        sizes: True widths in metres by category, which replace the categories' size priors.
+        keep_lost: The seconds for which a lost object keeps its id.
+        live: Search on a background thread. Frames then never wait for a search, but runs are not repeatable.
+    """
+
+    def __init__(
+        self,
+        objects: Sequence[str] | None = None,
+        people: bool = True,
+        *,
+        device: str = "cpu",
+        threads: int = 2,
+        sizes: Mapping[str, float] | None = None,
+        keep_lost: float = 5.0,
+        live: bool = False,
+    ) -> None:
+        names = available("object") if objects is None else objects
+        if not names and not people:
+            raise RecapError("there is nothing to look for: no object models and no people")
+        encoder = Encoder(Runtime(device, threads))
+        self.object_trackers: dict[str, ObjectTracker] = object_trackers(names, encoder, sizes or {}, keep_lost)
+        self.people_tracker = PeopleTracker(encoder) if people else None
+        finders = {name: tracker.find for name, tracker in self.object_trackers.items()}
+        if self.people_tracker is not None:
+            finders[_PEOPLE] = self.people_tracker.find
+        self.search = Search(encoder, finders, background=live)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget all tracks: the next frame is a still, or the first of a sequence."""
+        self.search.reset()
+        for tracker in self.object_trackers.values():
+            tracker.reset()
+        if self.people_tracker is not None:
+            self.people_tracker.reset()
+        self._last = Scene(-math.inf, Camera.guess(1, 1))
+        self._clock = 0.0
+
+    def process(self, frame: Frame) -> Scene:
+        """Track into the next frame. A stamp that goes back, or another camera, starts a new sequence."""
+        if frame.stamp < self._last.stamp or frame.camera != self._last.camera:
+            self.reset()
+        # The trackers get a clock that always advances, since some drivers repeat one stamp.
+        step = frame.stamp - self._last.stamp
+        self._clock += step if 0 < step < math.inf else _NOMINAL_STEP
+        timed = Frame(frame.image, frame.camera, self._clock)
+
+        before = (*self._last.objects, *self._last.people)
+        found = self.search.update(timed, [item.box for item in before])
+        objects = tuple(
+            item
+            for name, tracker in self.object_trackers.items()
+            for item in tracker.update(timed, found.get(name, []))
+        )
+        people = self.people_tracker.update(timed, found.get(_PEOPLE, [])) if self.people_tracker else []
+        if len(objects) + len(people) < len(before):
+            self.search.hurry()
+        self._last = Scene(frame.stamp, frame.camera, objects, tuple(people))
+        return self._last
