@@ -1,0 +1,162 @@
+"""Finding people, and reading one person's joints and body parts from a crop."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from recap_ros.arrays import Array, Image
+from recap_ros.geometry import boxes
+from recap_ros.geometry.resample import scaling, warp
+from recap_ros.inference.encoder import Encoder
+from recap_ros.inference.finder import Detection, Finder
+from recap_ros.inference.model_file import read_model
+from recap_ros.inference.tokens import CROP, CROP_CELLS, TOKEN_WIDTH
+
+if TYPE_CHECKING:
+    from recap_ros.inference.network.deploy import Deployable
+
+PARTS = ("background", "head", "torso", "upper_arm", "lower_arm", "upper_leg", "lower_leg")
+"""The classes of the part maps. `lower_arm` includes the hand, and `lower_leg` the foot."""
+
+SEEN = 0.2
+"""A joint that scores under this is not seen."""
+PRESENT = 0.35
+"""A reading that scores under this shows no person."""
+
+JOINT_CELLS = 2 * CROP_CELLS
+PART_CELLS = 4 * CROP_CELLS
+DETAIL = 2 * PART_CELLS
+"""The side of the small copy of the crop from which the head takes edges."""
+
+_MARGIN = 1.2
+_SMALLEST_SPAN = 16.0
+_CANDIDATE = 0.3
+_FAINT = 0.1
+_SAME_PERSON = 0.25
+_PEAK_REACH = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """The person at a crop's centre, in image pixels.
+
+    Attributes:
+        score: That a person is there; see `PRESENT`.
+        box: (4,) their visible extent, from which the next crop is made.
+        joints: (17, 2) in COCO order.
+        joint_scores: (17,) the probability that each joint is in view and about there; see `SEEN`.
+        parts: (S, S, len(PARTS)) probabilities, without sides, of everyone in the crop.
+        image_from_map: The 2x3 affine map from pixels of `parts` to image pixels.
+    """
+
+    score: float
+    box: Array
+    joints: Array
+    joint_scores: Array
+    parts: Array
+    image_from_map: Array
+
+
+class Initialiser:
+    """Runs a model of kind `initialiser` on the shared encoder."""
+
+    def __init__(self, encoder: Encoder, model: str = "person") -> None:
+        file = read_model(model, "initialiser")
+
+        def build() -> Deployable:
+            import torch
+
+            from recap_ros.inference.network.deploy import Deployable
+            from recap_ros.inference.network.weights import load_weights
+            from recap_ros.people.network.body import BodyNet, Probabilities
+
+            example = (
+                torch.zeros(1, CROP_CELLS, CROP_CELLS, TOKEN_WIDTH),
+                torch.zeros(1, DETAIL, DETAIL, 3, dtype=torch.uint8),
+                torch.ones(1, 2),
+            )
+            network = Probabilities(load_weights(BodyNet(), file.group("body")))
+            return Deployable(network, example, exact=("_output/", "/prompt/"))
+
+        self._encoder = encoder
+        self._finder = Finder(file, encoder.runtime)
+        self._body = encoder.runtime.load(build, file.digest)
+
+    def find(self, tokens: Array) -> list[Detection]:
+        """Who may be in an encoded image, best first. `read` confirms them."""
+        return self._finder(tokens, _CANDIDATE)
+
+    def read(self, image: Image, box: Array) -> Reading:
+        """Read the person in a (4,) box of an image."""
+        image_from_crop = crop_around(box)
+        pixels = warp(image, image_from_crop, CROP, CROP)
+        tokens = self._encoder(pixels)
+        heat, parts = self._body(tokens, detail_of(pixels)[None], box_shape(box)[None])
+
+        height, width = image.shape[:2]
+        scale, origin = image_from_crop[0, 0], np.tile(image_from_crop[:2, 2], 2)
+        found = [Detection(item.box * scale + origin, item.score) for item in self._finder(tokens, _FAINT)]
+        person = best_match(found, boxes.clip(box, width, height))
+
+        cells, scores = peaks(heat[0])
+        joints = moved(cells, image_from_crop @ crop_from_map(JOINT_CELLS))
+        scores *= inside(joints, width, height)
+        image_from_map = (image_from_crop @ crop_from_map(PART_CELLS))[:2]
+        return Reading(person.score, boxes.clip(person.box, width, height), joints, scores, parts[0], image_from_map)
+
+
+def crop_around(box: Array) -> Array:
+    """The 3x3 map from the pixels of the square crop that shows a box to image pixels."""
+    scale = max((box[2:] - box[:2]).max() * _MARGIN, _SMALLEST_SPAN) / CROP
+    left, top = (box[:2] + box[2:]) / 2 - scale * (CROP - 1) / 2
+    return np.array([[scale, 0, left], [0, scale, top], [0, 0, 1]])
+
+
+def crop_from_map(cells: int) -> Array:
+    """The 3x3 map from the pixels of a map with this side to the crop's."""
+    return scaling(CROP / cells, CROP / cells)
+
+
+def box_shape(box: Array) -> Array:
+    """A box's (2,) width and height over the larger of them, which tells the head whom to read in a crowd."""
+    size = np.maximum(box[2:] - box[:2], 1)
+    return (size / size.max()).astype(np.float32)
+
+
+def detail_of(pixels: Image) -> Array:
+    """The crop at the size at which the head reads its pixels."""
+    return cv2.resize(pixels, (DETAIL, DETAIL), interpolation=cv2.INTER_LINEAR)
+
+
+def moved(points: Array, matrix: Array) -> Array:
+    """Points (..., 2) under a 2x3 or 3x3 affine map."""
+    return points @ matrix[:2, :2].T + matrix[:2, 2]
+
+
+def inside(points: Array, width: int, height: int) -> Array:
+    """Which of the points (..., 2) lie on an image. NaN does not."""
+    return ((points >= -0.5) & (points <= (width - 0.5, height - 0.5))).all(-1)
+
+
+def best_match(found: list[Detection], box: Array) -> Detection:
+    """The detection that is the person in a box; the box itself with score 0 if none is."""
+    overlaps = [(float(boxes.iou(item.box, box)), item) for item in found]
+    ranked = [(overlap**2 * item.score, item) for overlap, item in overlaps if overlap > _SAME_PERSON]
+    return max(ranked, key=lambda pair: pair[0])[1] if ranked else Detection(box, 0.0)
+
+
+def peaks(heat: Array) -> tuple[Array, Array]:
+    """For probability maps (S, S, J): the (J, 2) mean cell and the (J,) mass around each one's strongest peak."""
+    side, _, count = heat.shape
+    smooth = cv2.GaussianBlur(heat, (3, 3), 0, borderType=cv2.BORDER_CONSTANT)
+    rows, columns = np.divmod(smooth.reshape(-1, count).argmax(0), side)
+    steps = np.arange(-_PEAK_REACH, _PEAK_REACH + 1)
+    cells = np.stack([columns, rows], -1)[:, None] + np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2)
+    x, y = cells.clip(0, side - 1).transpose(2, 0, 1)
+    weights = heat[y, x, np.arange(count)[:, None]] * inside(cells, side, side)
+    mass = weights.sum(1, dtype=np.float64)
+    return np.einsum("jn,jnc->jc", weights, cells) / np.maximum(mass, 1e-30)[:, None], mass.clip(0, 1)
