@@ -1,0 +1,103 @@
+"""Fitting an outline model: project-out inverse-compositional Gauss-Newton, from coarse to fine, under priors."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recap_ros.arrays import Array
+from recap_ros.people.aam import Appearance, OutlineModel
+from recap_ros.people.features import View, patches
+from recap_ros.people.limb import LimbShape, Pose, Skin, as_pixels
+
+ITERATIONS = 3
+"""Gauss-Newton steps at each scale."""
+
+_PATCH_WEIGHT = 0.5
+"""Neighbouring patches overlap, so each counts for less than an independent measurement."""
+_SIZE_SIGMA = 0.2
+_TIP_SIGMA = 0.7
+_LONGEST_STEP = 1.5
+
+_SPINE_SAMPLES = 40
+_ON_LIMB = 0.4
+_SHORTEST = 1.5
+_WHOLE = 1.0
+"""A limb that is seen to within this many sizes of an end is seen to that end."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A limb's pose, the stretch of stations (2,) that is seen, and a score: near 1 on a limb, near 0 when lost."""
+
+    pose: Pose
+    seen: Array
+    score: float
+
+
+def fit(model: OutlineModel, view: View, start: Pose, sigmas: Array, iterations: int = ITERATIONS) -> Fit:
+    """Fit from a start that is also the prior's mean. `sigmas` (J - 1,) is how far off its joints may be, in sizes."""
+    pose = start
+    for scale in model.scales:
+        for _ in range(iterations):
+            hessian, gradient = _appearance_terms(model.shape, scale, view, pose)
+            rows, residuals = _prior_terms(pose, start, sigmas)
+            step = -np.linalg.solve(hessian + rows.T @ rows, gradient + rows.T @ residuals)
+            pose = pose.stepped(step / max(np.abs(step).max() / _LONGEST_STEP, 1))
+    seen = _seen_stretch(model.shape, view, pose)
+    return Fit(pose, seen, _score(model, view, pose, seen))
+
+
+def _appearance_terms(shape: LimbShape, scale: Appearance, view: View, pose: Pose) -> tuple[Array, Array]:
+    """The Hessian and gradient of the patches' cost. Only the shape's Jacobian is not precomputed."""
+    outline, frames = shape.outline(pose), shape.skin.frames(pose)
+    features, limb = patches(view, pose, outline, frames, scale.grid, scale.channels)
+    # A patch with no limb under it is occluded, and says nothing on where the edge is.
+    weights = _PATCH_WEIGHT * limb.max(1) * (view.covers(outline) & shape.exposed(pose, outline))
+    local = pose.handed(shape.jacobian(pose, outline, frames) / frames[:, None])
+    jacobian = as_pixels(local).swapaxes(1, 2)
+    weighted = (jacobian * weights[:, None, None]).reshape(-1, local.shape[1]).T
+    pulls = scale.descent @ (features - scale.mean)[..., None]
+    return weighted @ (scale.hessians @ jacobian).reshape(-1, local.shape[1]), weighted @ pulls.ravel()
+
+
+def _prior_terms(pose: Pose, start: Pose, sigmas: Array) -> tuple[Array, Array]:
+    """The Jacobian and residuals of the priors. The tip, which no network marks, is tied to the joint before it."""
+    count = len(pose.joints)
+    ties = np.diag(1 / np.append(sigmas, _TIP_SIGMA))
+    ties[-1, -2] = -ties[-1, -1]
+    rows = np.eye(2 * count + 1 + len(pose.weights))
+    rows[:count, :count] = rows[count : 2 * count, count : 2 * count] = ties
+    rows[2 * count, 2 * count] = 1 / _SIZE_SIGMA
+    moved = (pose.joints - start.joints) / pose.size
+    return rows, rows @ np.concatenate([moved.real, moved.imag, [np.log(pose.size / start.size)], pose.weights])
+
+
+def _seen_stretch(shape: LimbShape, view: View, pose: Pose) -> Array:
+    """The first and last station of the stretch that the maps support best; equal when there is none."""
+    end = shape.stations.max()
+    stations = np.linspace(0, end, _SPINE_SAMPLES)
+    spine = Skin.at(stations, shape.rest).spine @ pose.joints
+    covered = view.covers(spine)
+    support = (view.parts(spine[None])[0].sum(1) - _ON_LIMB) * covered
+    # What lies outside the image is left to the clipping, so it must not end a stretch.
+    totals = np.append(0, (support + 1e-6).cumsum())
+    last = int((totals - np.minimum.accumulate(totals)).argmax())
+    first = int(totals[: last + 1].argmin())
+    if (support[first:last] > 0).sum() * stations[1] < _SHORTEST:
+        return np.zeros(2)
+    low, high = stations[first], stations[last - 1]
+    return np.array([low if low > _WHOLE else 0, high if high < end - _WHOLE else end])
+
+
+def _score(model: OutlineModel, view: View, pose: Pose, seen: Array) -> float:
+    """The overlap of the limb's probability with what the model expects, under the patches that are seen."""
+    shape, scale = model.shape, model.scales[0]
+    outline = shape.outline(pose)
+    used = view.covers(outline) & (shape.stations >= seen[0]) & (shape.stations <= seen[1])
+    if seen[0] == seen[1] or not used.any():
+        return 0.0
+    _, limb = patches(view, pose, outline, shape.skin.frames(pose), scale.grid, ["limb"])
+    expected = np.split(scale.mean, len(scale.channels), 1)[scale.channels.index("limb")]
+    return float(np.minimum(limb, expected)[used].sum() / np.maximum(limb, expected)[used].sum())

@@ -1,0 +1,116 @@
+"""Carrying a body from one frame to the next by sparse optical flow, held to the limbs' skeletons."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cache
+
+import cv2
+import numpy as np
+
+from recap_ros.arrays import Array
+from recap_ros.geometry import boxes
+from recap_ros.geometry.resample import shrink
+from recap_ros.people.aam import OutlineModel
+from recap_ros.people.body import Body, joint_indices
+from recap_ros.people.fitter import Fit
+from recap_ros.people.initialiser import SEEN, inside
+from recap_ros.people.limb import Skin, as_complex, as_pixels
+
+_WORKING_SIZE = 5.0
+"""The region is shrunk until an arm's radius is this many pixels."""
+_MARGIN = 4.0
+_WINDOW = (9, 9)
+_LEVELS = 2
+_CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)
+_MISMATCH = 14.0
+"""The mean difference of grey levels at which a window counts half."""
+
+_PROBES = 20
+_PROBE_OFFSET = 0.4
+_OUTLIER = 0.25
+_DAMPING = 0.1
+_REWEIGHTINGS = 3
+
+
+class Carrier:
+    """Moves bodies whose arms are of one model."""
+
+    def __init__(self, model: OutlineModel) -> None:
+        self._model = model
+        # The probes crowd towards the tip, which moves most, and zigzag about the spine.
+        self._stations = model.shape.stations.max() * np.linspace(0, 1, _PROBES) ** 0.7
+        self._skin = Skin.at(self._stations, model.shape.rest)
+        self._offsets = 1j * _PROBE_OFFSET * (-1.0) ** np.arange(_PROBES)
+
+    def __call__(self, body: Body, before: Array, after: Array) -> tuple[Body, float]:
+        """The body in the grey image `after`, and the share of its worst part that could not be followed."""
+        seen = np.flatnonzero(body.scores >= SEEN)
+        probes = [self._skin.place(arm.pose, self._offsets) for arm in body.arms.values()]
+        points = np.concatenate([*probes, body.joints[seen]])
+        if not len(points):
+            return body, 1.0
+        moves, trust = _flow(before, after, points, body.size)
+
+        own = slice(_PROBES * len(probes), None)
+        common = complex(*np.median(as_pixels(moves[own]), 0)) if len(seen) else 0j
+        joints, arms = body.joints + common, {}
+        joints[seen] += (moves[own] - common) * (trust[own] > 0.5)
+        doubts = [1 - trust[own].mean()] if len(seen) else []
+        for index, (side, arm) in enumerate(body.arms.items()):
+            rows = slice(index * _PROBES, (index + 1) * _PROBES)
+            arms[side], doubt = self._follow(arm, points[rows], moves[rows], trust[rows], common, after.shape)
+            joints[joint_indices(self._model, side)] = arms[side].pose.joints[:-1]
+            doubts.append(doubt)
+
+        # Each side of the box moves as the joints' own bounds do.
+        growth = boxes.bounds(as_pixels(points + moves * (trust > 0.5))) - boxes.bounds(as_pixels(points))
+        box = boxes.clip(body.box + growth, *after.shape[::-1])
+        return replace(body, box=box, joints=joints, arms=arms), float(max(doubts))
+
+    def _follow(
+        self, arm: Fit, probes: Array, moves: Array, trust: Array, common: complex, shape: tuple[int, ...]
+    ) -> tuple[Fit, float]:
+        """Move an arm's joints so as to explain its probes' motion, by reweighted least squares."""
+        pose, count = arm.pose, len(arm.pose.joints)
+        used = (self._stations >= arm.seen[0]) & (self._stations <= arm.seen[1])
+        used &= inside(as_pixels(probes), shape[1], shape[0])
+        jacobian = self._skin.joint_jacobian(pose, probes)
+        wanted, weights = moves - common, trust * used
+        for _ in range(_REWEIGHTINGS):
+            weighted = jacobian.conj().T * weights
+            step = np.linalg.solve((weighted @ jacobian).real + _stiffness(count), (weighted @ wanted).real)
+            weights = trust * used / (1 + (np.abs(jacobian @ step - wanted) / (_OUTLIER * pose.size)) ** 2)
+        moved = replace(pose, joints=pose.joints + common + step[:count] + 1j * step[count:])
+        return replace(arm, pose=moved), (1 - weights.sum() / used.sum() if used.any() else 0.0)
+
+
+@cache
+def _stiffness(count: int) -> Array:
+    """The quadratic form by which a joint with no good probe moves like its neighbours."""
+    differences = np.diff(np.eye(count), axis=0)
+    return np.kron(np.eye(2), _DAMPING * (differences.T @ differences + 0.1 * np.eye(count)))
+
+
+def _flow(before: Array, after: Array, points: Array, size: float) -> tuple[Array, Array]:
+    """The motion (N,) of complex points by pyramidal Lucas-Kanade in their region, and the trust (N,) in it."""
+    pixels = as_pixels(points)
+    region = boxes.bounds(pixels) + _MARGIN * size * np.array([-1, -1, 1, 1])
+    left, top, right, bottom = boxes.clip(region, *after.shape[::-1]).astype(int)
+    extent = np.array([right + 1 - left, bottom + 1 - top])
+    small = np.maximum(extent * min(_WORKING_SIZE / size, 1), 1).astype(int)
+    first, second = (shrink(image[top : bottom + 1, left : right + 1], *small) for image in (before, after))
+    starts = ((pixels - (left, top) + 0.5) * small / extent - 0.5).astype(np.float32)
+    ends, status, errors = cv2.calcOpticalFlowPyrLK(
+        first,
+        second,
+        starts,
+        starts.copy(),
+        winSize=_WINDOW,
+        maxLevel=_LEVELS,
+        criteria=_CRITERIA,
+        minEigThreshold=1e-5,
+    )
+    found = status.ravel() > 0
+    trust = found / (1 + (np.where(found, errors.ravel(), 0) / _MISMATCH) ** 2)
+    return np.where(found, as_complex((ends - starts) * extent / small), 0), trust

@@ -1,0 +1,55 @@
+"""Where a fit starts: at the initialiser's joints, with those that it does not see traced through its maps."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from recap_ros.arrays import Array
+from recap_ros.people.features import View
+from recap_ros.people.initialiser import SEEN
+from recap_ros.people.limb import LimbShape, Pose
+
+_SURE_SIGMA = 0.2
+"""How far off a joint of score 1 may be, in sizes."""
+_TRACED_SIGMA = 1.5
+
+_DIRECTIONS = np.exp(2j * np.pi * np.arange(32) / 32)
+_STEPS = np.linspace(0.15, 1, 8)
+_UNKNOWN = 0.5
+_STRAIGHTNESS = 0.1
+_TIP_STRAIGHTNESS = 0.3
+
+
+def start_pose(
+    shape: LimbShape, view: View, joints: Array, scores: Array, size: float, mirrored: bool
+) -> tuple[Pose, Array] | None:
+    """The mean shape on a limb's joints (J - 1,) but the tip, with their sigmas; None if none of them is seen."""
+    seen = scores >= SEEN
+    if not seen.any():
+        return None
+    chain, lengths = np.append(joints, 0), size * np.diff(shape.rest)
+    first, last = np.flatnonzero(seen)[[0, -1]]
+    for index in range(first - 1, -1, -1):
+        ahead = chain[index + 1] - chain[index + 2] if index + 2 <= last or index + 1 < first else 0
+        chain[index] = chain[index + 1] + lengths[index] * _trace(view, chain[index + 1], lengths[index], index, ahead)
+    for index in range(last, len(lengths) - 1):
+        ahead = chain[index] - chain[index - 1] if index else 0
+        chain[index + 1] = chain[index] + lengths[index] * _trace(view, chain[index], lengths[index], index, ahead)
+    reach = size * (shape.stations.max() - shape.rest[-2])
+    chain[-1] = chain[-2] + lengths[-1] * _trace(view, chain[-2], reach, 1, chain[-2] - chain[-3], _TIP_STRAIGHTNESS)
+    sigmas = np.where(seen, _SURE_SIGMA / np.maximum(scores, SEEN), _TRACED_SIGMA)
+    return Pose(chain, size, np.zeros(len(shape.modes)), mirrored), sigmas
+
+
+def _trace(
+    view: View, origin: complex, length: float, part: int, ahead: complex, straightness: float = _STRAIGHTNESS
+) -> complex:
+    """The direction in which a part runs on from a joint without a break, with some preference for `ahead`."""
+    directions = _DIRECTIONS * np.exp(1j * np.angle(ahead))
+    points = origin + length * directions[:, None] * _STEPS
+    parts = view.parts(points)
+    # The two parts meet somewhere near the joint, so the first steps may lie on either.
+    support = parts[..., part] + parts[..., 1 - part] * (_STEPS < 0.3)
+    unbroken = np.minimum.accumulate(np.where(view.covers(points), support, _UNKNOWN), 1).mean(1)
+    smooth = (np.roll(unbroken, 1) + unbroken + np.roll(unbroken, -1)) / 3
+    return complex(directions[(smooth + straightness * bool(ahead) * _DIRECTIONS.real).argmax()])

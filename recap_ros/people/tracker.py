@@ -1,0 +1,148 @@
+"""Tracking people: the network and the AAM at keyframes, optical flow in between."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import secrets
+import string
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from recap_ros.arrays import Array
+from recap_ros.frame import Frame
+from recap_ros.geometry import boxes
+from recap_ros.inference.encoder import Encoder
+from recap_ros.inference.finder import Detection
+from recap_ros.people.aam import OutlineModel
+from recap_ros.people.body import Body, blend, measure
+from recap_ros.people.fitter import ITERATIONS
+from recap_ros.people.initialiser import PRESENT, SEEN, Initialiser
+from recap_ros.people.motion import Carrier
+from recap_ros.people.report import depth_of, report
+from recap_ros.people.result import Person
+
+KEYFRAME_PERIOD = 0.5
+
+_ID_LETTERS = 5
+_ID_STRIDE = 7_368_787
+"""Shares no factor with 26, so that stepping by it visits every id once."""
+
+_NEW = 0.45
+"""The score that starts a track; `PRESENT` keeps one."""
+_TRACKED_BOX = 0.55
+_SAME_JOINT = 1.5
+_SAME_SHARE = 0.6
+
+_TRAVEL = 6.0
+"""A keyframe is due when a joint has been carried this many arm radii."""
+_USUAL_DOUBT = 0.3
+_DOUBT = 0.6
+"""A keyframe is due when the flow's doubts beyond the usual add up to this."""
+_OVERDUE = 2.0
+_GRACE = 0.12
+"""The seconds for which a track outlives readings that show nobody."""
+_DEPTH_GAIN = 0.3
+
+
+@dataclass(eq=False)
+class _Track:
+    """`urgency` grows with time, motion and doubt, and calls for a keyframe at 1."""
+
+    id: str
+    body: Body
+    depth: float
+    urgency: float = 0.0
+    missed_since: float = math.inf
+
+
+class PeopleTracker:
+    """Follows everyone in view.
+
+    Attributes:
+        keyframe_period: The most seconds between a person's keyframes; 0 runs the network on every frame.
+        iterations: The AAM's steps at each scale; 0 publishes the fit's start.
+    """
+
+    def __init__(self, encoder: Encoder, initialiser: str = "person", arm: str = "arm") -> None:
+        self.keyframe_period = KEYFRAME_PERIOD
+        self.iterations = ITERATIONS
+        self._model = OutlineModel.read(arm)
+        self._initialiser = Initialiser(encoder, initialiser)
+        self._carry = Carrier(self._model)
+        self._ids = _ids()
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget everyone. Their ids are not used again."""
+        self._tracks: list[_Track] = []
+        self._before: Frame | None = None
+
+    def find(self, tokens: Array) -> list[Detection]:
+        """Who may be in a search's tokens."""
+        return self._initialiser.find(tokens)
+
+    def update(self, frame: Frame, found: Sequence[Detection]) -> list[Person]:
+        """Follow the tracks into a frame, and start one for each new person among `found`."""
+        if self._before is not None:
+            for track in self._tracks:
+                self._advance(track, self._before, frame)
+        # People take turns, so that one frame rarely pays for two of them.
+        for turn, track in enumerate(sorted(self._tracks, key=lambda track: -track.urgency)):
+            if track.urgency >= (_OVERDUE if turn else 1):
+                self._refresh(track, frame)
+        tracks, self._tracks = self._tracks, []
+        for track in tracks:
+            if frame.stamp - track.missed_since < _GRACE and not self._tracked(track.body):
+                self._tracks.append(track)
+        for detection in found:
+            self._admit(detection, frame)
+        self._before = frame if self._tracks else None
+        if self._tracks:
+            frame.grey  # noqa: B018 - converted now, since the caller may reuse the image's memory.
+        return [report(self._model, track.id, track.body, track.depth, frame.camera) for track in self._tracks]
+
+    def _advance(self, track: _Track, before: Frame, frame: Frame) -> None:
+        body, doubt = self._carry(track.body, before.grey, frame.grey)
+        travel = np.abs(body.joints - track.body.joints)[body.scores >= SEEN].max(initial=0) / body.size
+        waited = (frame.stamp - before.stamp) / self.keyframe_period if self.keyframe_period else math.inf
+        track.urgency += max(waited, travel / _TRAVEL + max(doubt - _USUAL_DOUBT, 0) / _DOUBT)
+        track.body = body
+
+    def _refresh(self, track: _Track, frame: Frame) -> None:
+        reading = self._initialiser.read(frame.image, track.body.box)
+        if reading.score < PRESENT:
+            track.missed_since, track.urgency = min(track.missed_since, frame.stamp), _OVERDUE
+            return
+        track.body = blend(self._model, track.body, measure(self._model, frame.image, reading, self.iterations))
+        track.depth += _DEPTH_GAIN * (depth_of(track.body, frame.camera) - track.depth)
+        track.missed_since, track.urgency = math.inf, 0.0
+
+    def _admit(self, detection: Detection, frame: Frame) -> None:
+        if any(boxes.iou(detection.box, track.body.box) > _TRACKED_BOX for track in self._tracks):
+            return
+        reading = self._initialiser.read(frame.image, detection.box)
+        if reading.score < _NEW or not (reading.joint_scores >= SEEN).any():
+            return
+        body = measure(self._model, frame.image, reading, self.iterations)
+        if not self._tracked(body):
+            self._tracks.append(_Track(next(self._ids), body, depth_of(body, frame.camera)))
+
+    def _tracked(self, body: Body) -> bool:
+        return any(_same_person(body, track.body) for track in self._tracks)
+
+
+def _same_person(first: Body, second: Body) -> bool:
+    """Whether most of the joints that the less complete body has are the other's."""
+    seen = np.stack([first.scores, second.scores]) >= SEEN
+    near = np.abs(first.joints - second.joints) < _SAME_JOINT * max(first.size, second.size)
+    return bool((near & seen.all(0)).sum() > _SAME_SHARE * seen.sum(1).min())
+
+
+def _ids() -> Iterator[str]:
+    """Words of five letters from a random start, none twice."""
+    letters = string.ascii_lowercase
+    for number in itertools.count(secrets.randbelow(len(letters) ** _ID_LETTERS), _ID_STRIDE):
+        yield "".join(letters[number // len(letters) ** place % len(letters)] for place in range(_ID_LETTERS))

@@ -1,0 +1,92 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import shapely
+
+from recap_offline.evaluation.outlines import arm_mask
+from recap_ros.errors import RecapError
+from recap_ros.geometry.camera import Camera
+from recap_ros.people.aam import OutlineModel
+from recap_ros.people.body import LOST, measure
+from recap_ros.people.features import View
+from recap_ros.people.fitter import ITERATIONS, fit
+from recap_ros.people.limb import Pose, as_complex
+from recap_ros.people.report import report
+
+
+def published(model, person, iterations=ITERATIONS, noise=2.0):
+    image, labels = person.draw()
+    body = measure(model, image, person.reading(noise), iterations)
+    result = report(model, "abcde", body, 2.0, Camera.guess(*labels.shape[::-1]))
+    mask = arm_mask([result], *labels.shape)
+    return result, (mask & (labels > 0)).sum() / (mask | (labels > 0)).sum()
+
+
+def joint_error(result, person):
+    names = [f"{side}_{name}" for side in ("left", "right") for name in ("shoulder", "elbow", "wrist", "hand")]
+    found = as_complex(np.array([result.keypoints[name].pixel for name in names]))
+    return np.abs(found - np.append(person.chain("left"), person.chain("right"))).mean()
+
+
+@pytest.mark.parametrize("bend", [0.0, -1.2, 1.5, -2.7])
+def test_the_fit_improves_outline_and_joints_at_any_bend(drawn_model, figure, bend):
+    person = figure(upper=0.7, lower=0.7 + bend, radius=0.062)
+    (start, before), (result, after) = published(drawn_model, person, 0), published(drawn_model, person)
+    assert after > max(0.87, before + 0.05)
+    assert joint_error(result, person) < joint_error(start, person) + 0.5
+    for outline in result.outlines.values():
+        assert outline.pixels.shape == (29, 2)
+        assert shapely.Polygon(outline.pixels).is_valid
+
+
+def test_landmarks_run_from_the_shoulder_round_the_hand_and_mirror(drawn_model, figure):
+    person = figure()
+    result, _ = published(drawn_model, person, noise=0)
+    left, right = (as_complex(result.outlines[name].pixels) - person.neck for name in ("left_arm", "right_arm"))
+    shoulder, *_, palm = person.chain("left") - person.neck
+    assert np.abs(left[[0, 28]] - shoulder).max() < 12
+    assert abs(left[14] - palm) < 18
+    assert np.abs(left + right.conj()).max() < 2
+
+
+def test_an_arm_that_the_frame_cuts_is_outlined_as_far_as_it_is_seen(drawn_model, figure):
+    result, overlap = published(drawn_model, figure(neck=200 + 205j, upper=1.2, lower=1.4))
+    assert overlap > 0.8
+    assert set(result.keypoints) == {"left_shoulder", "right_shoulder"}
+    assert all(outline.pixels[:, 1].max() == pytest.approx(239) for outline in result.outlines.values())
+
+
+def test_what_is_hidden_is_left_out(drawn_model, figure):
+    person = figure(hidden={"left_upper_arm", "left_lower_arm", "right_lower_arm", "right_wrist"})
+    result, overlap = published(drawn_model, person)
+    assert set(result.outlines) == {"right_arm"}
+    assert not {"left_hand", "right_hand", "right_wrist"} & set(result.keypoints)
+    assert overlap > 0.75
+
+
+def test_the_score_tells_a_fit_from_a_lost_one(drawn_model, figure):
+    person = figure()
+    view = View.of(person.draw()[0], person.reading(), drawn_model.parts)
+    on, off = (Pose(person.chain("left") + shift, 8.0, np.zeros(6), False) for shift in (0, 60j))
+    assert fit(drawn_model, view, on, np.full(3, 0.3)).score > 0.8
+    assert fit(drawn_model, view, off, np.full(3, 0.3)).score < LOST
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_the_shape_jacobian_matches_finite_differences(drawn_model, figure, mirrored):
+    shape, pose = drawn_model.shape, Pose(figure().chain("left"), 2.0, np.ones(6), mirrored)
+    outline = shape.outline(pose)
+    numeric = np.array([shape.outline(pose.stepped(step)) - outline for step in 1e-6 * np.eye(15)]).T / 1e-6
+    np.testing.assert_allclose(shape.jacobian(pose, outline, shape.skin.frames(pose)), numeric, atol=0.02)
+
+
+def test_a_stored_model_fits_alike(drawn_model, figure, tmp_path):
+    path = tmp_path / "drawn.safetensors"
+    drawn_model.write(path, data="drawn", terms="none")
+    results = [published(model, figure())[0] for model in (drawn_model, OutlineModel.read(path))]
+    np.testing.assert_allclose(*(result.outlines["left_arm"].pixels for result in results), atol=0.1)
+
+    replace(drawn_model, scales=(replace(drawn_model.scales[0], channels=("sonar",)),)).write(path, data="", terms="")
+    with pytest.raises(RecapError, match="sonar"):
+        OutlineModel.read(path)
