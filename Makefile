@@ -1,0 +1,45 @@
+# make setup   the virtual environment, the encoder and the compiled graphs
+# make demo    the embedded clip through the nodes; SOURCE=0 for a webcam, SOURCE=path for a video, bag or folder
+# make test    lint, types, import rules, colcon build and colcon test
+
+SOURCE ?= demo
+OVERLAY ?= runs/demo.mp4
+export PYTHON SOURCE OVERLAY
+
+BIN := .venv/bin
+INSTALLED := .venv/.installed-$(or $(ROS_DISTRO),wheels)
+WARM := .venv/.warm
+
+.PHONY: setup demo lint build test
+.NOTPARALLEL:
+
+setup: $(WARM)
+
+$(INSTALLED): setup.py $(wildcard requirements/* scripts/*.sh)
+	@scripts/setup.sh
+	@touch $@
+
+# One run over the clip fetches the encoder and compiles every graph and kernel, so that the nodes start at once.
+$(WARM): $(INSTALLED) $(shell find recap_ros -name '*.py' -o -name '*.safetensors')
+	@echo "setup: fetching the encoder and compiling the networks"
+	@$(BIN)/recap run demo >/dev/null
+	@touch $@
+
+demo: setup
+	@$(BIN)/python -m recap_ros.ros.demo --source="$$SOURCE" --overlay="$$OVERLAY" $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+build: $(INSTALLED)
+	$(BIN)/colcon build --symlink-install --paths .
+
+# `colcon test` exits 0 on failures, and `colcon test-result` does when no test ran.
+test: lint setup build
+	rm -f build/recap_ros/pytest.xml
+	$(BIN)/colcon test --paths . --event-handlers console_direct+
+	$(BIN)/colcon test-result --verbose
+	@grep -q '<testcase ' build/recap_ros/pytest.xml || { echo "no test ran" >&2; exit 1; }

@@ -1,0 +1,68 @@
+"""The ament_python package, which also builds as an ordinary wheel."""
+
+import os
+import sys
+from glob import glob
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+NAME = "recap_ros"
+ROOT = Path(__file__).resolve().parent
+MANIFEST = ElementTree.parse(ROOT / "package.xml")
+
+# colcon runs on the system's Python, and setuptools writes that into the scripts, which then miss the libraries of the
+# virtual environment. No option changes it for --symlink-install, but both kinds of install read sys.executable.
+venv_python = Path(os.environ.get("VIRTUAL_ENV") or ROOT / ".venv") / "bin" / "python"
+if venv_python.exists():
+    sys.executable = str(venv_python)
+
+setup(
+    name=NAME,
+    version=MANIFEST.findtext("version"),
+    description=MANIFEST.findtext("description"),
+    maintainer=MANIFEST.findtext("maintainer"),
+    license=MANIFEST.findtext("license"),
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]) + find_packages("offline", include=["recap_offline*"]),
+    package_dir={"recap_offline": "offline/recap_offline"},
+    package_data={"": ["*.yaml"], NAME: ["models/*", "demo/*.*", "*/*/*.yaml"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/config", glob("config/*")),
+    ],
+    zip_safe=False,
+    install_requires=[
+        "av>=14.1",
+        "huggingface_hub>=0.23",
+        "natsort>=8",
+        "numba>=0.59",
+        "numpy>=1.24",
+        "onnx>=1.16",
+        "onnxruntime>=1.20",
+        "opencv-python-headless>=4.8",
+        "pillow>=10.1",
+        "pyyaml>=5.4",
+        "rosbags>=0.11",
+        "safetensors>=0.4",
+        "scipy>=1.11",
+        "shapely>=2.1",
+        "threadpoolctl>=3.1",
+        "torch>=2.5",
+        "transforms3d>=0.4.2",
+    ],
+    extras_require={
+        "train": ["moderngl", "scikit-learn", "tabulate", "tqdm"],
+        "test": ["hypothesis", "pytest"],
+        "lint": ["import-linter", "mypy", "ruff", "types-PyYAML", "types-tabulate"],
+    },
+    entry_points={
+        "console_scripts": [
+            "recap = recap_offline.cli.main:main",
+            *(f"{node} = {NAME}.ros.main:{node}" for node in ("object_node", "people_node", "replay_node")),
+        ]
+    },
+)
