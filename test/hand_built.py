@@ -1,0 +1,94 @@
+"""Scenes and files with known contents, for the code that translates them."""
+
+from dataclasses import replace
+
+import numpy as np
+from rosbags import rosbag1, rosbag2
+from rosbags.typesys import Stores, get_typestore
+
+from recap_ros.geometry.camera import Camera
+from recap_ros.geometry.transforms import apply, rigid, rotation_matrix
+from recap_ros.io.videos import VideoWriter
+from recap_ros.objects.result import ArticulatedObject, Joint, Part
+from recap_ros.people.result import Keypoint, Outline, Person
+from recap_ros.scene import Scene
+
+CAMERA = Camera(640, 480, 500.0, 500.0, 319.5, 239.5)
+CAMERA_FROM_BASE = rigid([[0, 1, 0], [0, 0, -1], [-1, 0, 0]], (-0.2, 0.2, 1.0))
+"""Upright and facing the camera."""
+
+
+def laptop(angle=2.0, name="laptop_1", scale="prior"):
+    lid = CAMERA_FROM_BASE @ rigid(rotation_matrix((0, -angle, 0)), (-0.11, 0, 0.01))
+    parts = (
+        Part("base", CAMERA_FROM_BASE, np.array([0.22, 0.32, 0.02]), np.zeros(3)),
+        Part("lid", lid, np.array([0.22, 0.32, 0.01]), np.array([0.11, 0, 0.005])),
+    )
+    axis = apply(CAMERA_FROM_BASE, np.array([0, -1.0, 0])) - CAMERA_FROM_BASE[:3, 3]
+    hinge = Joint("hinge", "revolute", "base", "lid", np.float32(angle), 0, axis, lid[:3, 3])
+    return ArticulatedObject(name, "laptop", np.float32(0.9), np.array([120.0, 230, 310, 360]), scale, parts, (hinge,))
+
+
+def drawer(opening=0.125):
+    item = laptop(name="drawer_1")
+    return replace(item, joints=(replace(item.joints[0], name="slide", type="prismatic", position=opening),))
+
+
+def person(name="kqzra", distance=2.0):
+    """Only the left arm is seen: an ellipse around pixel (500, 200)."""
+    turn = np.linspace(0, 2 * np.pi, 29, endpoint=False)
+    pixels = np.stack([500 + 20 * np.cos(turn), 200 + 80 * np.sin(turn)], -1)
+    arm = Outline(pixels, (CAMERA.rays(pixels) * distance).astype(np.float32), 0.8)
+    joints = {"left_shoulder": np.array([490.0, 130]), "left_elbow": np.array([490.0, 200])}
+    keypoints = {joint: Keypoint(pixel, CAMERA.rays(pixel) * distance, 0.75) for joint, pixel in joints.items()}
+    return Person(name, 0.94, np.array([400.0, 40, 560, 440]), distance, keypoints, {"left_arm": arm})
+
+
+def scene():
+    return Scene(1.5, CAMERA, (laptop(),), (person(),))
+
+
+def picture(width=64, height=48):
+    """Smooth, and different in each channel and corner."""
+    v, u = np.mgrid[:height, :width]
+    return np.dstack([40 + 200 * u / width, 40 + 160 * v / height, 200 - 160 * u / width]).astype(np.uint8)
+
+
+def write_video(path, images, fps=30):
+    writer = VideoWriter(path)
+    for index, image in enumerate(images):
+        writer.write(image, index / fps)
+    writer.close()
+    return path
+
+
+def write_bag(path, images, camera=None):
+    """`images` maps topics to lists of (encoding, array). A .bag is ROS 1's; `camera` goes on /cam/camera_info."""
+    ros1 = path.suffix == ".bag"
+    store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
+    serialize = store.serialize_ros1 if ros1 else store.serialize_cdr
+
+    def make(name, *fields):
+        return store.types[name.replace("/", "/msg/")](*fields)
+
+    def header(index):
+        stamp = make("builtin_interfaces/Time", 100, index * 50_000_000)
+        return make("std_msgs/Header", *([index] if ros1 else []), stamp, "cam")
+
+    topics = {
+        topic: [
+            make("sensor_msgs/Image", header(index), *data.shape[:2], kind, 0, data[0].nbytes, data.view("u1").ravel())
+            for index, (kind, data) in enumerate(frames)
+        ]
+        for topic, frames in images.items()
+    }
+    if camera:
+        matrices = np.zeros(5), camera.matrix.ravel(), np.eye(3).ravel(), np.zeros(12)
+        rest = "plumb_bob", *matrices, 0, 0, make("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False)
+        topics["/cam/camera_info"] = [make("sensor_msgs/CameraInfo", header(0), camera.height, camera.width, *rest)]
+    with rosbag1.Writer(path) if ros1 else rosbag2.Writer(path, version=9) as bag:
+        for order, (topic, messages) in enumerate(topics.items()):
+            connection = bag.add_connection(topic, messages[0].__msgtype__, typestore=store)
+            for index, message in enumerate(messages):
+                bag.write(connection, 10**9 + 100 * index + order, serialize(message, message.__msgtype__))
+    return path

@@ -1,0 +1,34 @@
+import json
+
+import pytest
+
+from hand_built import drawer, scene
+from recap_ros.io.records import joint_text, scene_record, scene_text
+
+
+def test_the_record_has_the_documented_form():
+    record = json.loads(json.dumps(scene_record(scene(), "desk.jpg", 3)))
+    (laptop,), (person,) = record.pop("objects"), record.pop("people")
+    assert record == {"source": "desk.jpg", "frame": 3, "stamp": 1.5, "camera": "calibrated"}
+    (base, _), (hinge,) = laptop.pop("parts"), laptop.pop("joints")
+    assert laptop == {
+        "id": "laptop_1",
+        "category": "laptop",
+        "score": 0.9,
+        "bbox": [120, 230, 190, 130],
+        "scale": "prior",
+    }
+    assert (base["name"], base["position"], base["size"]) == ("base", [-0.2, 0.2, 1.0], [0.22, 0.32, 0.02])
+    assert base["orientation"] == pytest.approx([0.5, 0.5, -0.5, 0.5])
+    assert (hinge["name"], hinge["type"], hinge["position"]) == ("hinge", "revolute", 2.0)
+    assert (hinge["axis"], hinge["origin"]) == ([-1, 0, 0], [-0.2, 0.19, 1.11])
+    assert (person["id"], person["score"], person["bbox"]) == ("kqzra", 0.94, [400, 40, 160, 400])
+    assert person["keypoints"] == {"left_shoulder": [490, 130, 0.75], "left_elbow": [490, 200, 0.75]}
+    assert {name: (len(points), points[0]) for name, points in person["outlines"].items()} == {
+        "left_arm": (29, [520, 200])
+    }
+
+
+def test_text_is_in_degrees_and_centimetres():
+    assert scene_text(scene()) == "laptop_1 (hinge 115°), person kqzra (left_arm)"
+    assert joint_text(drawer().joints[0]) == "slide 12.5 cm"
