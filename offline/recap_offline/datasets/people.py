@@ -16,6 +16,9 @@ from recap_ros.errors import RecapError
 from recap_ros.people.initialiser import PARTS
 from recap_ros.people.result import COCO_JOINTS
 
+SHOULDERS, ELBOWS, WRISTS, HIPS, KNEES, ANKLES = ([index, index + 1] for index in range(5, 17, 2))
+"""The left and the right one's indices into `COCO_JOINTS`."""
+
 _PASCAL_NAMES = {"torso_and_neck": "torso", "lower_arm_and_hand": "lower_arm", "lower_leg_and_foot": "lower_leg"}
 
 
