@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 
+from recap_offline.datasets.coco import Photo
 from recap_offline.datasets.people import read_split
 from recap_offline.training.cache import Sampler, TokenCache, fill_cache
 from recap_offline.training.finder import train_finder
@@ -20,6 +21,17 @@ from recap_ros.people.network.body import BodyNet
 
 FINDER_WIDTH = 96
 SHARD = 4000
+
+SHOW_PEOPLE = {
+    "homeobjects": """
+        33 51 95 141 152 156 178 193 218 285 317 324 337 344 346 348 355 456 464 468 487 515 558 583 586 593 616
+        625 638 660 672 710 766 779 811 877 1029 1144 1157 1176 1265 1308 1340 1392 1400 1550 1653 1675 1785
+        1791 1816 1962 2007 2033 2045 2048 2050 2067 2071 2074 2088 2105 2116 2126 2130 2143 2162 2180 2182 2198
+        2203 2225 2250 2259 2263 2281 2286 2290 2311 2614
+    """,
+    "ewaste": "37 59 187 193 384 580 598 608",
+}
+"""Among every second training photo of the sets without person labels, those that show someone (model-labelled)."""
 
 DATA = (
     "Pre-trained on Leeds Sports Pose Extended, HomeObjects-3K and COCO128; then trained on those, COCO 2017 keypoints "
@@ -52,21 +64,30 @@ def pretrain(job: Job, output: Path) -> None:
     schedule = Schedule(job.scaled(1500), 128, rate=2e-3)
     train_finder(finder, [(views, 0.8), (crops[0], 0.2)], schedule, job.work / "sports_finder.checkpoint")
     schedule = Schedule(job.scaled(4500), 128, rate=2e-3, decay=0.15)
-    train_body(body, crops, schedule, job.work / "sports_body.checkpoint")
+    train_body(body, [(crops, 1.0)], schedule, job.work / "sports_body.checkpoint")
     save(output, body, finder)
 
 
-def samplers(job: Job) -> tuple[PeopleSampler, PeopleSampler]:
-    """The samplers of crops and of views."""
+def without_people(job: Job, name: str) -> list[Photo]:
+    shown = set(map(int, SHOW_PEOPLE[name].split()))
+    return [photo for photo in read_split(job.extra / name, "train")[::2] if int(photo.path.stem) not in shown]
+
+
+def samplers(job: Job) -> tuple[Sampler, Sampler, Sampler]:
+    """Crops of people, crops of other things, and whole views."""
     names = ("coco_keypoints", "youtube_pose", "pascal_person_part", "indoor_backgrounds")
     coco, youtube, pascal, rooms = (read_split(job.data / "people" / name, "train") for name in names)
-    names = ("lsp_extended", "homeobjects", "ewaste", "coco128")
-    sports, homes, devices, things = (read_split(job.extra / name, "train") for name in names)
-    empty = rooms + homes[::4] + devices[::2]
+    sports, things = (read_split(job.extra / name, "train") for name in ("lsp_extended", "coco128"))
+    homes, devices = without_people(job, "homeobjects"), without_people(job, "ewaste")
+    empty = rooms + homes + devices
     crops = [Source(coco, 0.44), Source(youtube, 0.2), Source(pascal, 0.26), Source(sports, 0.07), Source(empty, 0.03)]
-    views = [Source(coco, 0.3), Source(youtube, 0.06), Source(pascal, 0.3), Source(things, 0.08)]
-    views += [Source(rooms, 0.07), Source(homes, 0.11), Source(devices, 0.08)]
-    return PeopleSampler(crops, rooms), PeopleSampler(views, rooms + homes[::8])
+    decoys = [Source(empty, 0.6), Source(things, 0.15), Source(coco + pascal, 0.25)]
+    views = [Source(coco, 0.32), Source(youtube, 0.06), Source(pascal, 0.3), Source(things, 0.07), Source(empty, 0.25)]
+    return (
+        PeopleSampler(crops, rooms).crop,
+        PeopleSampler(decoys, rooms).decoy,
+        PeopleSampler(views, rooms + homes).view,
+    )
 
 
 def build(job: Job) -> None:
@@ -78,12 +99,13 @@ def build(job: Job) -> None:
     body = load_weights(BodyNet(), start.group("body")).to(job.device)
     finder = load_weights(FinderNet(FINDER_WIDTH), start.group("finder")).to(job.device)
 
-    close, far = samplers(job)
-    crops = [cached(job, f"crops_{seed}", close.crop, SHARD, seed) for seed in range(7)]
-    views = cached(job, "views", far.view, 5000, seed=50)
-    shares = [(views, 0.5), (crops[0], 0.25), (crops[1], 0.25)]
-    train_finder(finder, shares, Schedule(job.scaled(2000), 24, rate=1.5e-3), job.work / "finder.checkpoint")
-    train_body(body, crops, Schedule(job.scaled(5000), 16, rate=6e-4, decay=0.1), job.work / "body.checkpoint")
+    crop, decoy, view = samplers(job)
+    crops = [cached(job, f"crops_{seed}", crop, SHARD, seed) for seed in range(6)]
+    decoys, views = cached(job, "decoys", decoy, SHARD, seed=40), cached(job, "views", view, 7000, seed=50)
+    shares = [(views, 0.5), (decoys, 1 / 6), (crops[0], 1 / 6), (crops[1], 1 / 6)]
+    train_finder(finder, shares, Schedule(job.scaled(2500), 24, rate=1.5e-3), job.work / "finder.checkpoint")
+    schedule = Schedule(job.scaled(5000), 16, rate=7e-4, decay=0.1)
+    train_body(body, [(crops, 15 / 16), ([decoys], 1 / 16)], schedule, job.work / "body.checkpoint")
     save(job.output, body, finder)
 
 

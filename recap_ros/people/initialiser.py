@@ -139,7 +139,7 @@ def moved(points: Array, matrix: Array) -> Array:
 
 def inside(points: Array, width: int, height: int) -> Array:
     """Which of the points (..., 2) lie on an image. NaN does not."""
-    return ((points >= -0.5) & (points <= (width - 0.5, height - 0.5))).all(-1)
+    return np.asarray(((points >= -0.5) & (points <= (width - 0.5, height - 0.5))).all(-1))
 
 
 def best_match(found: list[Detection], box: Array) -> Detection:

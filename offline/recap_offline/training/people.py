@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from recap_offline.datasets.people import ELBOWS, WRISTS
-from recap_offline.training.cache import Batch, TokenCache
+from recap_offline.training.cache import Batch, TokenCache, drop_channels
 from recap_offline.training.loop import Schedule, fit
 from recap_offline.training.people_shots import UNKNOWN
 from recap_ros.people.initialiser import JOINT_CELLS, PARTS
@@ -49,17 +50,19 @@ def part_loss(logits: Tensor, parts: Tensor) -> Tensor:
 
 def _thinned(batch: Batch) -> Tensor:
     """The tokens without some channels and cells, so that the head cannot learn the few people by heart."""
-    tokens = batch["tokens"]
-    tokens *= (torch.rand_like(tokens[:, :1, :1]) > _CHANNEL_DROP) / (1 - _CHANNEL_DROP)
+    tokens = drop_channels(batch["tokens"], _CHANNEL_DROP)
     tokens *= torch.rand_like(tokens[..., :1]) > _TOKEN_DROP * 2 * torch.rand_like(tokens[:, :1, :1, :1])
     return tokens
 
 
-def train_body(network: BodyNet, caches: list[TokenCache], schedule: Schedule, checkpoint: Path) -> None:
-    """Train on caches of `PeopleSampler.crop`. Each output learns from the crops that have its labels."""
+def train_body(
+    network: BodyNet, groups: Sequence[tuple[Sequence[TokenCache], float]], schedule: Schedule, checkpoint: Path
+) -> None:
+    """Train on groups of cached crops, each with its share of a batch. An output learns from those with its labels."""
 
     def losses(rng: np.random.Generator, _done: float) -> dict[str, Tensor]:
-        batch = caches[rng.integers(len(caches))].draw(rng, schedule.batch)
+        drawn = [caches[rng.choice(len(caches))].draw(rng, round(share * schedule.batch)) for caches, share in groups]
+        batch = {name: torch.cat([some[name] for some in drawn]) for name in drawn[0]}
         joints, parts = network(_thinned(batch), batch["detail"], batch["shape"])
         return {
             "joints": joint_loss(joints, batch["joints"], batch["known"]),

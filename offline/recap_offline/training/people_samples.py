@@ -73,7 +73,24 @@ class PeopleSampler:
         shot, subject = self._shot(rng)
         if rng.random() < _PASTE:
             shot = pasted(shot, self._room(rng), 1.5, rng)
-        figure = shot.figures[subject] if shot.figures else _nobody(shot, rng)
+        return self._crop(shot, shot.figures[subject] if shot.figures else _false_figure(shot, rng), rng)
+
+    def decoy(self, rng: np.random.Generator) -> Sample:
+        """A crop from a false detection, often at the frame's edge. Without these, every crop seems to show someone."""
+        shot, _ = self._shot(rng)
+        if not shot.figures and rng.random() < 0.5:
+            shot = cut(shot, np.tile(shot.size, 2) * (rng.uniform(0, 0.3, 4) + np.array([0, 0, 0.7, 0.7])))
+        return self._crop(shot, _false_figure(shot, rng), rng)
+
+    def view(self, rng: np.random.Generator) -> Sample:
+        """A view as the search takes it, with the finder's targets."""
+        shot, _ = self._shot(rng)
+        if rng.random() < 0.55:
+            shot = pasted(shot, self._room(rng), rng.uniform(1.2, 3.2), rng)
+        found = np.array([boxes.bounds(f.points) for f in shot.figures if len(f.points)]).reshape(-1, 4)
+        return with_silent_limbs(finder_sample(BoxedImage(shot.image, found, shot.ignored), rng))
+
+    def _crop(self, shot: Shot, figure: Figure, rng: np.random.Generator) -> Sample:
         turn = _random_turn(rng)
         box = _jittered(boxes.bounds(moved(figure.points, turn)), rng)
         image_from_crop = np.linalg.inv(turn) @ crop_around(box)
@@ -101,19 +118,11 @@ class PeopleSampler:
             "joints": joints.astype(np.float32),
             "known": figure.known[order],
             "parts": parts,
-            **_crop_finder_targets(shot, crop_from_image),
+            **with_silent_limbs(_crop_finder_targets(shot, crop_from_image)),
         }
 
-    def view(self, rng: np.random.Generator) -> Sample:
-        """A view as the search takes it, with the finder's targets."""
-        shot, _ = self._shot(rng)
-        if rng.random() < 0.55:
-            shot = pasted(shot, self._room(rng), rng.uniform(1.2, 3.2), rng)
-        found = np.array([boxes.bounds(f.points) for f in shot.figures if len(f.points)]).reshape(-1, 4)
-        return finder_sample(BoxedImage(shot.image, found, shot.ignored), rng)
-
     def _room(self, rng: np.random.Generator) -> Image:
-        return read_image(self._rooms[rng.integers(len(self._rooms))].path)
+        return read_image(self._rooms[int(rng.integers(len(self._rooms)))].path)
 
     def _shot(self, rng: np.random.Generator) -> tuple[Shot, int]:
         """A shot, perhaps cut through one person, and that person's index."""
@@ -142,12 +151,25 @@ def _photo_weight(photo: Photo) -> float:
     return max(float(_size_weight((found[:, 2:] - found[:, :2]).max(1)).sum()), 0.5)
 
 
-def _nobody(shot: Shot, rng: np.random.Generator) -> Figure:
-    """A false detection, all of whose joints are known to be out of view."""
-    size = shot.size * rng.uniform(0.15, 0.9, 2)
-    corner = rng.uniform(0, 1, 2) * (shot.size - size)
-    count = len(COCO_JOINTS)
-    return Figure(np.full((count, 2), np.nan), np.ones(count, bool), np.array([corner, corner + size]))
+def _false_figure(shot: Shot, rng: np.random.Generator) -> Figure:
+    """A random box. If the shot shows nobody, all of its joints are known to be out of view."""
+    size = shot.size * np.exp(rng.uniform(-2.0, -0.3) + rng.normal(0, 0.3, 2)).clip(max=1)
+    corner = rng.uniform(-0.25, 1.25, 2).clip(0, 1) * (shot.size - size)
+    known = np.full(len(COCO_JOINTS), not shot.figures and not len(shot.ignored))
+    return Figure(np.full((len(known), 2), np.nan), known, np.array([corner, corner + size]))
+
+
+def with_silent_limbs(sample: Sample) -> Sample:
+    """Make background of the tokens in a person's box that lie far from its voters.
+
+    Left out of the loss, tokens on a head or an arm learn to vote for people of their own.
+    """
+    label = sample["finder_label"]
+    cells = np.indices(label.shape)[::-1].transpose(1, 2, 0) + 0.5
+    found = (np.tile(cells, 2) + sample["finder_box"] * (-1, -1, 1, 1))[label == 1]
+    in_box = ((cells[:, :, None] > found[:, :2]) & (cells[:, :, None] < found[:, 2:])).all(-1).any(-1)
+    near = cv2.dilate((label == 1).view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) > 0
+    return {**sample, "finder_label": np.where(in_box & ~near, 0, label).astype(label.dtype)}
 
 
 def _random_turn(rng: np.random.Generator) -> Array:
@@ -172,7 +194,8 @@ def _cover(pixels: Image, room: Image, rng: np.random.Generator) -> None:
 
 
 def _crop_finder_targets(shot: Shot, crop_from_image: Array) -> Sample:
-    found, ignored = [], []
+    found: list[Array] = []
+    ignored: list[Array] = []
     for figure in shot.figures:
         points = moved(figure.points, crop_from_image)
         shown = inside(points, CROP, CROP)

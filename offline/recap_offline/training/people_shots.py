@@ -134,7 +134,7 @@ def pasted(shot: Shot, room: Image, zoom: float, rng: np.random.Generator) -> Sh
     size = np.maximum(shot.size, (zoom * np.sqrt(shot.size.prod() * np.array([4 / 3, 3 / 4]))).astype(int))
     offset = (rng.uniform((-0.2, 0), (1.2, 1.7)).clip(0, 1) * (size - shot.size)).astype(int)
     window = np.s_[offset[1] : offset[1] + shot.size[1], offset[0] : offset[0] + shot.size[0]]
-    image = np.asarray(cv2.resize(room, size.tolist()))
+    image = np.asarray(cv2.resize(room, size.tolist()), np.uint8)
     parts = np.zeros(image.shape[:2], np.uint8)
     image[window], parts[window] = shot.image, shot.parts
     ignored = boxes.clip(shot.ignored, *shot.size) + np.tile(offset, 2)

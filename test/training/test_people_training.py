@@ -1,0 +1,81 @@
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from recap_offline.datasets.coco import Photo
+from recap_offline.training.finder import finder_targets
+from recap_offline.training.people import joint_loss, part_loss
+from recap_offline.training.people_samples import PeopleSampler, Source, with_silent_limbs
+from recap_offline.training.people_shots import UNKNOWN, cut, read_shot
+from recap_ros.people.initialiser import JOINT_CELLS, crop_from_map, moved, peaks
+
+ARMS = {5: (130, 60), 6: (70, 60), 7: (150, 110), 8: (50, 110), 9: (160, 160), 10: (40, 160)}
+
+
+def photo_of_arms(folder, **labels):
+    """A person who faces the camera, with a red left wrist and a green right one."""
+    image = np.full((200, 200, 3), 90, np.uint8)
+    cv2.circle(image, ARMS[9], 9, (0, 0, 255), -1)
+    cv2.circle(image, ARMS[10], 9, (0, 255, 0), -1)
+    cv2.imwrite(str(folder / "arms.png"), image)
+    keypoints = [value for i in range(17) for value in ((*ARMS[i], 2) if i in ARMS else (0, 0, 0))]
+    person = {"category": "person", "bbox": [30, 10, 140, 180], "keypoints": keypoints, **labels}
+    return Photo(folder / "arms.png", {}, [person])
+
+
+def test_a_missing_joint_is_unseen_in_coco_but_unknown_in_youtube_pose(tmp_path):
+    assert read_shot(photo_of_arms(tmp_path)).figures[0].known.all()
+    (figure,) = read_shot(photo_of_arms(tmp_path, extra_keypoints={"head_centre": [100, 30]})).figures
+    assert np.flatnonzero(figure.known).tolist() == list(ARMS)
+
+
+def test_a_cut_hides_the_joints_beyond_it(tmp_path):
+    (figure,) = cut(read_shot(photo_of_arms(tmp_path)), np.array([100, 20, 199, 130])).figures
+    assert np.flatnonzero(np.isfinite(figure.joints[:, 0])).tolist() == [5, 7]
+    np.testing.assert_allclose(figure.joints[7], (49.5, 89.5))
+    assert figure.known.all()
+
+
+def test_labels_follow_the_pixels_and_change_sides_in_a_mirror(tmp_path):
+    cv2.imwrite(str(tmp_path / "room.png"), np.full((60, 80, 3), 90, np.uint8))
+    sampler = PeopleSampler([Source([photo_of_arms(tmp_path)], 1)], [Photo(tmp_path / "room.png", {}, [])])
+    redness = []
+    for seed in range(60):
+        sample = sampler.crop(np.random.default_rng(seed))
+        left, right = moved(sample["joints"][[9, 10]], crop_from_map(JOINT_CELLS))
+        if np.isfinite(left + right).all():
+            assert left[0] > right[0]
+            red, green, _ = sample["pixels"][int(left[1]), int(left[0])].astype(int)
+            redness.append(red - green)
+    assert np.mean(np.abs(redness) > 60) > 0.8
+    assert 0.25 < np.mean(np.array(redness) > 0) < 0.75
+
+
+def test_tokens_on_limbs_are_background_but_crowds_stay_ignored():
+    targets = finder_targets(np.array([[0.0, 0, 223, 223]]), np.array([[240.0, 0, 279, 223]]), 16, 20)
+    label = with_silent_limbs(targets)["finder_label"]
+    assert (targets["finder_label"][0, 0], label[0, 0], label[8, 8], label[8, 19]) == (-1, 0, 1, -1)
+
+
+def test_the_joint_loss_is_least_where_decoding_gives_the_label_back():
+    joints = torch.full((1, 17, 2), torch.nan)
+    joints[0, 0] = torch.tensor([10.3, 21.8])
+    known = torch.arange(17)[None] < 2
+    logits = torch.zeros(1, JOINT_CELLS**2 + 1, 17, requires_grad=True)
+    optimiser = torch.optim.Adam([logits], 0.3, betas=(0.8, 0.9))
+    for _ in range(100):
+        optimiser.zero_grad()
+        joint_loss(logits, joints, known).backward()
+        optimiser.step()
+    cells, scores = peaks(logits.detach().softmax(1)[0, :-1].reshape(JOINT_CELLS, JOINT_CELLS, 17).numpy())
+    np.testing.assert_allclose(cells[0], (10.3, 21.8), atol=0.08)
+    assert scores[:2] == pytest.approx([1, 0], abs=0.02)
+    assert not logits[..., 2:].any()
+
+
+def test_pixels_without_a_part_label_teach_nothing():
+    logits = torch.zeros(1, 1, 2, 7, requires_grad=True)
+    part_loss(logits, torch.tensor([[[UNKNOWN, 3]]], dtype=torch.uint8)).backward()
+    assert not logits.grad[0, 0, 0].any()
+    assert logits.grad[0, 0, 1].argmin() == 3
