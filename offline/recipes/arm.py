@@ -18,8 +18,9 @@ from recap_ros.people.initialiser import Initialiser
 LANDMARKS = 29
 MODES = 20
 SCALES = (
-    Scale(("limb", "part"), side=7, reach=1.2, error=0.4),
-    Scale(("limb", "contrast"), side=7, reach=0.6, error=0.15),
+    Scale(("limb",), side=7, reach=1.5, error=0.6),
+    Scale(("limb", "contrast", "edges"), side=7, reach=0.7, error=0.3),
+    Scale(("limb", "contrast", "edges"), side=7, reach=0.4, error=0.12),
 )
 
 

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from recap_ros.arrays import Array, Image
+from recap_ros.geometry import boxes
 from recap_ros.people.aam import OutlineModel
 from recap_ros.people.features import View
 from recap_ros.people.fitter import Fit, fit
 from recap_ros.people.initialiser import SEEN, Reading
 from recap_ros.people.lifting import apparent_scale
-from recap_ros.people.limb import as_complex
+from recap_ros.people.limb import as_complex, as_pixels
 from recap_ros.people.result import COCO_JOINTS
 from recap_ros.people.start import start_pose
 
@@ -58,7 +59,10 @@ def measure(model: OutlineModel, image: Image, reading: Reading, iterations: int
         if start is not None and (arm := fit(model, view, *start, iterations)).score >= LOST:
             arms[side] = arm
             joints[chain] = arm.pose.joints[:-1]
-    return Body(reading.score, reading.box, size, joints, reading.joint_scores, arms)
+    # The network's box often cuts an outstretched arm, which the next crop has to show.
+    extent = np.concatenate([reading.box.reshape(2, 2), *(as_pixels(arm.spine(model.shape)) for arm in arms.values())])
+    box = boxes.clip(boxes.bounds(extent), image.shape[1], image.shape[0])
+    return Body(reading.score, box, size, joints, reading.joint_scores, arms)
 
 
 def blend(model: OutlineModel, carried: Body, measured: Body) -> Body:

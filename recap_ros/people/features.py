@@ -45,7 +45,7 @@ class View:
         """Which points lie on both the image and the maps."""
         pixels, cells = as_pixels(points), as_pixels((points - self.origin) / self.cell)
         on_image = (pixels > -0.5) & (pixels < np.subtract(self.image.shape[1::-1], 0.5))
-        return (on_image & (cells > -0.5) & (cells < len(self.maps) - 0.5)).all(-1)
+        return np.asarray((on_image & (cells > -0.5) & (cells < len(self.maps) - 0.5)).all(-1))
 
 
 def _contrast(view: View, points: Array, parts: Array) -> Array:

@@ -11,17 +11,18 @@ from recap_ros.people.aam import Appearance, OutlineModel
 from recap_ros.people.features import View, patches
 from recap_ros.people.limb import LimbShape, Pose, Skin, as_pixels
 
-ITERATIONS = 3
+ITERATIONS = 2
 """Gauss-Newton steps at each scale."""
 
-_PATCH_WEIGHT = 0.5
-"""Neighbouring patches overlap, so each counts for less than an independent measurement."""
-_SIZE_SIGMA = 0.2
+_PATCH_WEIGHT = 1.5
+_SIZE_SIGMA = 0.15
 _TIP_SIGMA = 0.7
 _LONGEST_STEP = 1.5
+_RATE = 0.6
+"""Full steps overshoot, since one limb's edge is sharper than the mean's."""
 
 _SPINE_SAMPLES = 40
-_ON_LIMB = 0.4
+_ON_LIMB = 0.55
 _SHORTEST = 1.5
 _WHOLE = 1.0
 """A limb that is seen to within this many sizes of an end is seen to that end."""
@@ -35,6 +36,12 @@ class Fit:
     seen: Array
     score: float
 
+    def spine(self, shape: LimbShape) -> Array:
+        """Points along the middle of the stretch that is seen."""
+        return (
+            Skin.at(np.linspace(self.seen[0], self.seen[1], _SPINE_SAMPLES // 4), shape.rest).spine @ self.pose.joints
+        )
+
 
 def fit(model: OutlineModel, view: View, start: Pose, sigmas: Array, iterations: int = ITERATIONS) -> Fit:
     """Fit from a start that is also the prior's mean. `sigmas` (J - 1,) is how far off its joints may be, in sizes."""
@@ -44,7 +51,7 @@ def fit(model: OutlineModel, view: View, start: Pose, sigmas: Array, iterations:
             hessian, gradient = _appearance_terms(model.shape, scale, view, pose)
             rows, residuals = _prior_terms(pose, start, sigmas)
             step = -np.linalg.solve(hessian + rows.T @ rows, gradient + rows.T @ residuals)
-            pose = pose.stepped(step / max(np.abs(step).max() / _LONGEST_STEP, 1))
+            pose = pose.stepped(step * _RATE / max(np.abs(step).max() / _LONGEST_STEP, 1))
     seen = _seen_stretch(model.shape, view, pose)
     return Fit(pose, seen, _score(model, view, pose, seen))
 
@@ -55,10 +62,10 @@ def _appearance_terms(shape: LimbShape, scale: Appearance, view: View, pose: Pos
     features, limb = patches(view, pose, outline, frames, scale.grid, scale.channels)
     # A patch with no limb under it is occluded, and says nothing on where the edge is.
     weights = _PATCH_WEIGHT * limb.max(1) * (view.covers(outline) & shape.exposed(pose, outline))
+    pulls = scale.descent @ (features - scale.mean)[..., None]
     local = pose.handed(shape.jacobian(pose, outline, frames) / frames[:, None])
     jacobian = as_pixels(local).swapaxes(1, 2)
     weighted = (jacobian * weights[:, None, None]).reshape(-1, local.shape[1]).T
-    pulls = scale.descent @ (features - scale.mean)[..., None]
     return weighted @ (scale.hessians @ jacobian).reshape(-1, local.shape[1]), weighted @ pulls.ravel()
 
 

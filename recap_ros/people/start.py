@@ -9,15 +9,22 @@ from recap_ros.people.features import View
 from recap_ros.people.initialiser import SEEN
 from recap_ros.people.limb import LimbShape, Pose
 
-_SURE_SIGMA = 0.2
+_SURE_SIGMA = 0.04
 """How far off a joint of score 1 may be, in sizes."""
+_SIGMA_POWER = 2
 _TRACED_SIGMA = 1.5
+
+_MEASURED_SHARE = 0.6
+_ALONG = np.linspace(0.2, 0.8, 5)
+_ACROSS = np.linspace(-2.5, 2.5, 21)
 
 _DIRECTIONS = np.exp(2j * np.pi * np.arange(32) / 32)
 _STEPS = np.linspace(0.15, 1, 8)
 _UNKNOWN = 0.5
 _STRAIGHTNESS = 0.1
-_TIP_STRAIGHTNESS = 0.3
+_TIP_STRAIGHTNESS = 0.6
+_TIP_REACH = 3.0
+"""The longest that a hand is, in mean distances from the wrist to the palm."""
 
 
 def start_pose(
@@ -31,20 +38,37 @@ def start_pose(
     first, last = np.flatnonzero(seen)[[0, -1]]
     for index in range(first - 1, -1, -1):
         ahead = chain[index + 1] - chain[index + 2] if index + 2 <= last or index + 1 < first else 0
-        chain[index] = chain[index + 1] + lengths[index] * _trace(view, chain[index + 1], lengths[index], index, ahead)
+        chain[index] = (
+            chain[index + 1] + lengths[index] * _trace(view, chain[index + 1], lengths[index], index, ahead)[0]
+        )
     for index in range(last, len(lengths) - 1):
         ahead = chain[index] - chain[index - 1] if index else 0
-        chain[index + 1] = chain[index] + lengths[index] * _trace(view, chain[index], lengths[index], index, ahead)
-    reach = size * (shape.stations.max() - shape.rest[-2])
-    chain[-1] = chain[-2] + lengths[-1] * _trace(view, chain[-2], reach, 1, chain[-2] - chain[-3], _TIP_STRAIGHTNESS)
-    sigmas = np.where(seen, _SURE_SIGMA / np.maximum(scores, SEEN), _TRACED_SIGMA)
+        chain[index + 1] = chain[index] + lengths[index] * _trace(view, chain[index], lengths[index], index, ahead)[0]
+    reach = _TIP_REACH * lengths[-1]
+    direction, share = _trace(view, chain[-2], reach, 1, chain[-2] - chain[-3], _TIP_STRAIGHTNESS)
+    chain[-1] = chain[-2] + direction * max(share * reach, lengths[-1]) / 2
+    size *= (_radius(view, chain[:-1], size) / size) ** _MEASURED_SHARE
+    sigmas = np.where(seen, _SURE_SIGMA / np.maximum(scores, SEEN) ** _SIGMA_POWER, _TRACED_SIGMA)
     return Pose(chain, size, np.zeros(len(shape.modes)), mirrored), sigmas
+
+
+def _radius(view: View, chain: Array, expected: float) -> float:
+    """Half the median width of the upper and lower part across their bones; `expected` if the maps show neither."""
+    bones = chain[1:] - chain[:-1]
+    spine = chain[:-1, None] + bones[:, None] * _ALONG
+    points = spine[..., None] + 1j * expected * np.exp(1j * np.angle(bones))[:, None, None] * _ACROSS
+    parts = view.parts(points.reshape(len(bones), -1))
+    profiles = np.stack([parts[0, :, 0], parts[1, :, 1]]).reshape(-1, len(_ACROSS)) > 0.5
+    middle = len(_ACROSS) // 2
+    widths = sum(np.minimum.accumulate(half, 1).sum(1) for half in (profiles[:, middle:], profiles[:, middle::-1])) - 1
+    usable = (widths > 0) & view.covers(spine).ravel()
+    return float(np.median(widths[usable]) * (_ACROSS[1] - _ACROSS[0]) / 2 * expected) if usable.any() else expected
 
 
 def _trace(
     view: View, origin: complex, length: float, part: int, ahead: complex, straightness: float = _STRAIGHTNESS
-) -> complex:
-    """The direction in which a part runs on from a joint without a break, with some preference for `ahead`."""
+) -> tuple[complex, float]:
+    """The direction, near `ahead` if in doubt, in which a part runs on from a joint, and for what share of `length`."""
     directions = _DIRECTIONS * np.exp(1j * np.angle(ahead))
     points = origin + length * directions[:, None] * _STEPS
     parts = view.parts(points)
@@ -52,4 +76,5 @@ def _trace(
     support = parts[..., part] + parts[..., 1 - part] * (_STEPS < 0.3)
     unbroken = np.minimum.accumulate(np.where(view.covers(points), support, _UNKNOWN), 1).mean(1)
     smooth = (np.roll(unbroken, 1) + unbroken + np.roll(unbroken, -1)) / 3
-    return complex(directions[(smooth + straightness * bool(ahead) * _DIRECTIONS.real).argmax()])
+    best = (smooth + straightness * bool(ahead) * _DIRECTIONS.real).argmax()
+    return complex(directions[best]), float(unbroken[best])

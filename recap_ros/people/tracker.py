@@ -23,6 +23,7 @@ from recap_ros.people.initialiser import PRESENT, SEEN, Initialiser
 from recap_ros.people.motion import Carrier
 from recap_ros.people.report import depth_of, report
 from recap_ros.people.result import Person
+from recap_ros.people.twins import same_person, without_twin_arms
 
 KEYFRAME_PERIOD = 0.5
 
@@ -33,8 +34,7 @@ _ID_STRIDE = 7_368_787
 _NEW = 0.45
 """The score that starts a track; `PRESENT` keeps one."""
 _TRACKED_BOX = 0.55
-_SAME_JOINT = 1.5
-_SAME_SHARE = 0.6
+_OUTGROWN = 1.1
 
 _TRAVEL = 6.0
 """A keyframe is due when a joint has been carried this many arm radii."""
@@ -90,15 +90,21 @@ class PeopleTracker:
             for track in self._tracks:
                 self._advance(track, self._before, frame)
         # People take turns, so that one frame rarely pays for two of them.
-        for turn, track in enumerate(sorted(self._tracks, key=lambda track: -track.urgency)):
-            if track.urgency >= (_OVERDUE if turn else 1):
-                self._refresh(track, frame)
+        queue = sorted(self._tracks, key=lambda track: -track.urgency)
+        read = [track for turn, track in enumerate(queue) if track.urgency >= (_OVERDUE if turn else 1)]
+        for track in read:
+            self._refresh(track, frame)
         tracks, self._tracks = self._tracks, []
         for track in tracks:
             if frame.stamp - track.missed_since < _GRACE and not self._tracked(track.body):
                 self._tracks.append(track)
         for detection in found:
             self._admit(detection, frame)
+        if read or found:
+            for track, body in zip(
+                self._tracks, without_twin_arms(self._model, [t.body for t in self._tracks]), strict=True
+            ):
+                track.body = body
         self._before = frame if self._tracks else None
         if self._tracks:
             frame.grey  # noqa: B018 - converted now, since the caller may reuse the image's memory.
@@ -127,18 +133,22 @@ class PeopleTracker:
         if reading.score < _NEW or not (reading.joint_scores >= SEEN).any():
             return
         body = measure(self._model, frame.image, reading, self.iterations)
+        if self._tracked(body):
+            return
+        if _outgrown(detection.box, body.box):
+            wider = self._initialiser.read(frame.image, body.box)
+            body = measure(self._model, frame.image, wider, self.iterations) if wider.score >= PRESENT else body
         if not self._tracked(body):
             self._tracks.append(_Track(next(self._ids), body, depth_of(body, frame.camera)))
 
     def _tracked(self, body: Body) -> bool:
-        return any(_same_person(body, track.body) for track in self._tracks)
+        return any(same_person(body, track.body) for track in self._tracks)
 
 
-def _same_person(first: Body, second: Body) -> bool:
-    """Whether most of the joints that the less complete body has are the other's."""
-    seen = np.stack([first.scores, second.scores]) >= SEEN
-    near = np.abs(first.joints - second.joints) < _SAME_JOINT * max(first.size, second.size)
-    return bool((near & seen.all(0)).sum() > _SAME_SHARE * seen.sum(1).min())
+def _outgrown(box: Array, extent: Array) -> bool:
+    """Whether a person's extent nears the edge of the square crop that was made from a box."""
+    centre, half = np.tile((box[:2] + box[2:]) / 2, 2), (box[2:] - box[:2]).max() / 2
+    return bool(np.abs(extent - centre).max() > _OUTGROWN * half)
 
 
 def _ids() -> Iterator[str]:

@@ -22,6 +22,8 @@ _OVERHANG = (2.5, 4.0)
 _TIP = 0.5
 """The spine ends this share of the last bone past the last joint."""
 
+_ANCHOR_OFFSET = 0.5
+
 _CROWDING = 1.0
 """Landmarks are this much denser round the middle joint and the tip, where the outline turns."""
 _CROWDING_REACH = 1.3
@@ -37,14 +39,16 @@ def build_shape(
     lengths = np.median([np.abs(np.diff(sample.pose.joints)) / sample.pose.size for sample in samples], 0)
     rest = np.append(0, lengths.cumsum())
     masks = [straightened(sample, rest) for sample in samples]
-    joints = as_pixels(rest + 0j)
+    # Anchors on one line would leave the flow free to slide one side of the limb against the other.
+    anchors = np.append(rest - 1j * _ANCHOR_OFFSET, rest + 1j * _ANCHOR_OFFSET)
+    joints = as_pixels(anchors)
     reference = _curve(np.mean(masks, 0))
     shapes = [Shape([Curve(_curve(mask), closed=True)], joints) for mask in masks]
     flow = correspond(shapes, Shape([Curve(reference, closed=True)], joints), device=device)
 
     marks = _landmarks(as_complex(reference), rest, landmarks)
     # The reference reaches the flow's frame by a scaling and a shift, which its joints give away.
-    to_frame = np.polyfit(rest, as_complex(flow.anchors), 1)
+    to_frame = np.polyfit(anchors, as_complex(flow.anchors), 1)
     carried = as_complex(flow.carry(as_pixels(np.polyval(to_frame, np.append(marks, rest)))))
     placed = np.array([bent(points, sample.pose, rest) for points, sample in zip(carried, samples, strict=True)])
     outlines = placed[:, :landmarks]

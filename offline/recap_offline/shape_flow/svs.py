@@ -43,7 +43,7 @@ def svs_images(clouds: Clouds, height: int, width: int) -> Tensor:
     """The (N, C, height, width) decision functions, from 0 far away to about 1 on a curve. A missing channel is 0."""
     images = torch.zeros(*clouds.present.shape, height, width, device=clouds.points.device)
     batches = zip(*(value[clouds.present].split(_CHUNK) for value in (clouds.points, clouds.tangents)), strict=True)
-    images[clouds.present] = torch.cat([_decision_images(*batch, height, width) for batch in batches])
+    images[clouds.present] = torch.cat([_decision_images(points, along, height, width) for points, along in batches])
     return images
 
 

@@ -1,0 +1,46 @@
+"""Telling when two readings are of one person, or two fits of one arm."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from recap_ros.arrays import Array
+from recap_ros.people.aam import OutlineModel
+from recap_ros.people.body import Body, joint_indices
+from recap_ros.people.initialiser import SEEN
+from recap_ros.people.limb import segment_distances
+
+_SAME_JOINT = 1.5
+_SAME_JOINTS = 0.6
+_SAME_SPINE = 0.9
+_SAME_STRETCH = 0.75
+
+
+def same_person(first: Body, second: Body) -> bool:
+    """Whether most of the joints that the less complete body has are the other's."""
+    seen = np.stack([first.scores, second.scores]) >= SEEN
+    near = np.abs(first.joints - second.joints) < _SAME_JOINT * max(first.size, second.size)
+    return bool((near & seen.all(0)).sum() > _SAME_JOINTS * seen.sum(1).min())
+
+
+def without_twin_arms(model: OutlineModel, bodies: Sequence[Body]) -> list[Body]:
+    """The bodies without the arms that mostly lie on a surer one: those are hidden behind it, or are the same arm."""
+    claims = [
+        (arm.score * body.score * body.scores[joint_indices(model, side)].mean(), index, side)
+        for index, body in enumerate(bodies)
+        for side, arm in body.arms.items()
+    ]
+    taken: list[tuple[Array, float]] = []
+    kept = [dict(body.arms) for body in bodies]
+    for _, index, side in sorted(claims, reverse=True):
+        arm = kept[index][side]
+        spine = arm.spine(model.shape)
+        covered = [segment_distances(spine, other).min(1) < _SAME_SPINE * size for other, size in taken]
+        if covered and np.any(covered, 0).mean() > _SAME_STRETCH:
+            del kept[index][side]
+        else:
+            taken.append((spine, arm.pose.size))
+    return [replace(body, arms=arms) for body, arms in zip(bodies, kept, strict=True)]
