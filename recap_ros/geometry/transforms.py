@@ -9,6 +9,8 @@ from transforms3d.quaternions import mat2quat
 
 from recap_ros.arrays import Array
 
+_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
+
 
 def rotation_matrix(vector: ArrayLike) -> Array:
     """The 3x3 rotation about `vector` by its length."""
@@ -41,14 +43,19 @@ def quaternion(transform: Array) -> tuple[float, float, float, float]:
     return x, y, z, w
 
 
+def cross(first: Array, second: Array) -> Array:
+    """The cross product along the last axis, without `np.cross`'s overhead on small arrays."""
+    return first[..., _NEXT] * second[..., _LAST] - first[..., _LAST] * second[..., _NEXT]
+
+
 def facing(direction: Array, down: ArrayLike = (0.0, 1.0, 0.0)) -> Array:
     """The rotation of an optical frame whose z is `direction` and whose y is as near to `down` as it can be."""
     z = direction / np.linalg.norm(direction)
-    x = np.cross(np.asarray(down, np.float64), z)
+    x = cross(np.asarray(down, np.float64), z)
     x /= np.linalg.norm(x)
-    return np.stack([x, np.cross(z, x), z], 1)
+    return np.stack([x, cross(z, x), z], 1)
 
 
 def angle_between(first: Array, second: Array) -> float:
     """The angle between two 3-vectors, in radians."""
-    return float(np.arctan2(np.linalg.norm(np.cross(first, second)), first @ second))
+    return float(np.arctan2(np.linalg.norm(cross(first, second)), first @ second))

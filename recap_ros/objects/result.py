@@ -2,21 +2,14 @@
 
 from __future__ import annotations
 
-import itertools
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
 from recap_ros.arrays import Array
+from recap_ros.geometry.kinematics import UNIT_CORNERS, JointType
 from recap_ros.geometry.transforms import apply
 
-JointType = Literal["revolute", "prismatic"]
 ScaleSource = Literal["depth", "configured", "prior"]
-
-UNIT_CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
-BOX_EDGES = np.array([(a, b) for a, b in itertools.combinations(range(8), 2) if (a ^ b).bit_count() == 1])
-"""The 12 edges of a box, as pairs of indices into its corners."""
 
 
 @dataclass(frozen=True, eq=False)

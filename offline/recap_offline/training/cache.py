@@ -54,6 +54,11 @@ class TokenCache:
         return self.batch(rng.integers(len(self), size=size))
 
 
+def drop_channels(tokens: Tensor, share: float) -> Tensor:
+    """Zero a random share of each sample's channels, so that a head leans on none of them."""
+    return tokens * torch.nn.functional.dropout(torch.ones_like(tokens[:, :1, :1]), share)
+
+
 def fill_cache(
     folder: Path, sampler: Sampler, count: int, device: str, *, seed: int = 0, keep_pixels: bool = False
 ) -> None:

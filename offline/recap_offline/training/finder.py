@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from recap_offline.training.cache import Batch, Sample, TokenCache
+from recap_offline.training.cache import Batch, Sample, TokenCache, drop_channels
 from recap_offline.training.loop import Schedule, fit
 from recap_offline.training.photometric import degrade
 from recap_ros.arrays import Array, Image
@@ -109,8 +109,7 @@ def train_finder(
         terms: dict[str, Tensor] = {}
         for cache, share in caches:
             batch = cache.draw(rng, max(round(share * schedule.batch), 1))
-            tokens = batch["tokens"] * (torch.rand_like(batch["tokens"][:, :1, :1]) > 0.15) / 0.85
-            logits, distances = network(tokens)
+            logits, distances = network(drop_channels(batch["tokens"], 0.15))
             for name, term in finder_losses(logits, distances, batch).items():
                 terms[name] = terms.get(name, 0.0) + share * term
         return terms

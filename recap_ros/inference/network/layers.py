@@ -6,16 +6,23 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 
-def attend(query: Tensor, key: Tensor, value: Tensor, heads: int) -> Tensor:
-    """Multi-head attention of (B, N, D) queries over (B, M, D) keys and values."""
+def attend(query: Tensor, key: Tensor, value: Tensor, heads: int, bias: Tensor | None = None) -> Tensor:
+    """Multi-head attention of (B, N, D) queries over (B, M, D) keys and values; `bias` (N, M) adds to the logits."""
     batch, width = query.shape[0], int(query.shape[2])
-    split = [x.reshape(batch, -1, heads, width // heads).transpose(1, 2) for x in (query, key, value)]
-    return functional.scaled_dot_product_attention(*split).transpose(1, 2).reshape(batch, -1, width)
+    query, key, value = (x.reshape(batch, -1, heads, width // heads).transpose(1, 2) for x in (query, key, value))
+    return functional.scaled_dot_product_attention(query, key, value, bias).transpose(1, 2).reshape(batch, -1, width)
 
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
     """Two linear layers with a GELU between them."""
     return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
+
+
+def zeroed(layer: nn.Module) -> nn.Module:
+    """The layer with all its parameters set to zero."""
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
 
 
 def subdivide(grid: Tensor, factor: int) -> Tensor:

@@ -1,0 +1,36 @@
+"""What ReCAP says about one crop."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from recap_ros.arrays import Array
+from recap_ros.inference.tokens import CROP_CELLS
+
+SUBCELLS = 4
+MAP_CELLS = CROP_CELLS * SUBCELLS
+"""The side of the dense maps."""
+
+LAYOUT_MODES = 8
+"""The numbers that describe one object's proportions, in standard deviations from its category's mean."""
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """The regressed `rotation` (camera from base), joint `states` and layout `shape`, with dense correspondences.
+
+    Each of the N correspondences is a ray of the camera, the part that it meets, the box coordinates at which it
+    does, and their expected error in base widths.
+    """
+
+    rotation: Array
+    states: Array
+    shape: Array
+    rays: Array
+    parts: Array
+    coordinates: Array
+    errors: Array
+
+    def turned(self, symmetry: Array) -> Estimate:
+        """The same picture, explained by a closed object that is turned by a 3x3 symmetry of its boxes."""
+        return replace(self, rotation=self.rotation @ symmetry, coordinates=self.coordinates @ symmetry)

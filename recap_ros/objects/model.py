@@ -1,0 +1,114 @@
+"""One category's model, ready to run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from recap_ros.arrays import Array
+from recap_ros.errors import RecapError
+from recap_ros.frame import Frame
+from recap_ros.geometry import boxes
+from recap_ros.inference.encoder import Encoder
+from recap_ros.inference.finder import Finder
+from recap_ros.inference.model_file import read_model
+from recap_ros.inference.tokens import CROP_CELLS, TOKEN_WIDTH
+from recap_ros.objects.category import Category
+from recap_ros.objects.estimate import MAP_CELLS, Estimate
+from recap_ros.objects.layout import LayoutSpace
+from recap_ros.objects.lens import Lens, cell_centres
+from recap_ros.objects.solver import Fit, Solver
+
+if TYPE_CHECKING:
+    from recap_ros.inference.network.deploy import Deployable
+
+_ON_PART = 0.7
+_LEAST_CELLS = 40
+_LEAST_SCORE = 0.05
+_SAME_OBJECT = 0.3
+_WELL_FRAMED = 0.15
+_LOOKS_CLOSED = 0.2
+_CELL_CENTRES = cell_centres(MAP_CELLS)
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """What one crop shows: ReCAP's estimate, the fit to it, and the finder's score for that same object."""
+
+    lens: Lens
+    estimate: Estimate
+    fit: Fit
+    score: float
+
+
+class ObjectModel:
+    """A category with its finder, ReCAP network and solver."""
+
+    def __init__(self, name: str, encoder: Encoder) -> None:
+        model = read_model(name, "object")
+        backbone = read_model(model.metadata["backbone"]["name"], "backbone")
+        if backbone.digest != model.metadata["backbone"]["digest"]:
+            raise RecapError(f"{model.path} was trained on another backbone than {backbone.path}")
+        self.category = Category.from_dict(model.metadata["category"])
+        self.solver = Solver(self.category, LayoutSpace(**model.group("layout")))
+        self.finder = Finder(model, encoder.runtime)
+        self._encoder = encoder
+
+        def build() -> Deployable:
+            import torch
+
+            from recap_ros.inference.network.deploy import Deployable
+            from recap_ros.inference.network.weights import load_weights
+            from recap_ros.objects.network.backbone import CompactBackbone
+            from recap_ros.objects.network.recap import EXACT_LAYERS, Recap
+
+            network = Recap(load_weights(CompactBackbone(), backbone.group("backbone")), len(self.category.parts))
+            load_weights(network.own, model.group("recap"))
+            return Deployable(network, (torch.zeros(1, CROP_CELLS, CROP_CELLS, TOKEN_WIDTH),), exact=EXACT_LAYERS)
+
+        self._network = encoder.runtime.load(build, model.digest + backbone.digest)
+
+    def settle(self, frame: Frame, lens: Lens, expected: Array | None = None) -> Sighting | None:
+        """`look`, and once more if the object turns out to be badly framed."""
+        sighting = self.look(frame, lens, expected)
+        if sighting is None:
+            return None
+        better = Lens.around(self.solver.corners(sighting.fit.belief.pose))
+        return sighting if lens.difference(better) < _WELL_FRAMED else self.look(frame, better, expected)
+
+    def look(self, frame: Frame, lens: Lens, expected: Array | None = None) -> Sighting | None:
+        """Read the object that the lens frames; None if hardly any of one is seen.
+
+        If it is closed and looks the same turned round, it gets the rotation nearer to the `expected` one, or
+        without that, the one that faces the camera.
+        """
+        tokens = self._encoder(lens.crop(frame.image, frame.camera))
+        rotation, states, shape, parts, probabilities, coordinates, errors = (x[0] for x in self._network(tokens))
+        seen = probabilities > _ON_PART
+        if seen.sum() < _LEAST_CELLS:
+            return None
+        rays = lens.rays(_CELL_CENTRES[seen])
+        estimate = Estimate(
+            lens.camera_from_lens @ _orthonormal(rotation.T),
+            states.astype(float),
+            shape.astype(float),
+            rays / np.linalg.norm(rays, axis=1, keepdims=True),
+            parts[seen].astype(int),
+            coordinates[seen].astype(float),
+            errors[seen].astype(float),
+        )
+        if estimate.states.max() < _LOOKS_CLOSED:
+            turned = estimate.turned(self.category.half_turn())
+            # Only the front, the first column, is compared when nothing is expected.
+            wanted = np.outer(-lens.camera_from_lens[:, 2], (1, 0, 0)) if expected is None else expected
+            estimate = max(estimate, turned, key=lambda option: float((option.rotation * wanted).sum()))
+        extent = boxes.bounds(_CELL_CENTRES[seen])
+        scores = [x.score for x in self.finder(tokens, _LEAST_SCORE) if boxes.iou(x.box, extent) > _SAME_OBJECT]
+        return Sighting(lens, estimate, self.solver.fit_dense(estimate), max(scores, default=0.0))
+
+
+def _orthonormal(rotation: Array) -> Array:
+    left, _, right = np.linalg.svd(rotation.astype(float))
+    return left @ right
