@@ -27,7 +27,7 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]) + find_packages("offline", include=["recap_offline*"]),
     package_dir={"recap_offline": "offline/recap_offline"},
-    package_data={"": ["*.yaml"], NAME: ["models/*", "demo/*.*", "*/*/*.yaml"]},
+    package_data={"": ["*.yaml", "*.xml"], NAME: ["models/*", "demo/*.*", "*/*/*.yaml"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

@@ -1,0 +1,87 @@
+"""Start object_node and people_node on a camera; on request also replay_node and RViz."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ament_index_python.packages import get_package_share_directory
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.conditions import evaluate_condition_expression
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+PACKAGE = "recap_ros"
+CONFIG = Path(get_package_share_directory(PACKAGE)) / "config"
+
+ARGUMENTS = {
+    "image": ("/camera/image_raw", "The colour image topic."),
+    "camera_info": ("", "The CameraInfo topic; empty for the image's sibling."),
+    "transport": ("", "raw or compressed; empty leaves it to recap_params."),
+    "objects": ("", "Models separated by commas, all, or none for no object_node; empty leaves it to recap_params."),
+    "people": ("true", "Whether to start people_node."),
+    "device": ("", "cpu, cuda or cuda:N; empty leaves it to recap_params."),
+    "fov_deg": ("", "The horizontal field of view of an uncalibrated camera; empty leaves it to recap_params."),
+    "source": ("", "Play this on the image topic: demo, a webcam's number, or an image, folder, video or bag."),
+    "rviz": ("false", "Whether to start RViz."),
+    "rviz_frame": ("", "RViz's fixed frame; empty for camera_link, or replay_link with a source."),
+    "use_sim_time": ("false", "Whether to take the time from /clock."),
+    "recap_namespace": ("recap", "The namespace of the nodes and their outputs."),
+    "recap_params": (str(CONFIG / "perception.yaml"), "The parameter file."),
+}
+RVIZ_TOPICS = [f"{group}/{topic}" for group in ("objects", "people") for topic in ("markers", "overlay")]
+
+
+def nodes(context: LaunchContext) -> list[Node]:
+    """The nodes that the arguments call for."""
+    given = {name: LaunchConfiguration(name).perform(context) for name in ARGUMENTS}
+    parameter_file = Path(given["recap_params"]).expanduser()
+    if not parameter_file.is_file():
+        raise FileNotFoundError(f"recap_params: there is no file {parameter_file}")
+    inputs = [(name, "/" + given[name].lstrip("/")) for name in ("image", "camera_info") if given[name]]
+
+    def enabled(name: str) -> bool:
+        return evaluate_condition_expression(context, [LaunchConfiguration(name)])
+
+    common = {"namespace": given["recap_namespace"], "output": "screen"}
+    clock = {"use_sim_time": enabled("use_sim_time")}
+
+    def node(executable: str, *names: str, **options: object) -> Node:
+        """One of our nodes. Those of the named arguments that were given replace the file's values."""
+        values = {name: given[name] for name in names if given[name]}
+        typed = {k: float(v) if k == "fov_deg" else ParameterValue(v, value_type=str) for k, v in values.items()}
+        options |= {"parameters": [parameter_file, typed | clock], "remappings": inputs}
+        return Node(package=PACKAGE, executable=executable, name=executable, **common, **options)
+
+    started = []
+    if given["objects"].lower() != "none":
+        started.append(node("object_node", "objects", "transport", "device", "fov_deg"))
+    if enabled("people"):
+        started.append(node("people_node", "transport", "device", "fov_deg"))
+    if given["source"]:
+        started.append(node("replay_node", "source", "fov_deg", on_exit=Shutdown()))
+    if enabled("rviz"):
+        frame = given["rviz_frame"] or ("replay_link" if given["source"] else "camera_link")
+        arguments = ["-d", str(CONFIG / "perception.rviz"), "-f", frame]
+        topics = [(f"/recap/{topic}", topic) for topic in RVIZ_TOPICS]
+        started.append(
+            Node(
+                package="rviz2",
+                executable="rviz2",
+                arguments=arguments,
+                parameters=[clock],
+                remappings=topics,
+                **common,
+            )
+        )
+    return started
+
+
+def generate_launch_description() -> LaunchDescription:
+    """The arguments, then the nodes."""
+    arguments = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in ARGUMENTS.items()
+    ]
+    return LaunchDescription([*arguments, OpaqueFunction(function=nodes)])

@@ -1,0 +1,127 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from builtin_interfaces.msg import Time
+from diagnostic_msgs.msg import DiagnosticStatus
+from harness import matrix, xyz
+from rclpy.serialization import deserialize_message, serialize_message
+from sensor_msgs.msg import CameraInfo
+from std_msgs.msg import Header
+from visualization_msgs.msg import Marker
+
+from hand_built import CAMERA, CAMERA_FROM_BASE, drawer, laptop, person, picture
+from recap_ros.io.calibration import Calibration
+from recap_ros.io.encodings import decode_message
+from recap_ros.ros.markers import MarkerBoard, object_markers, person_markers
+from recap_ros.ros.messages import image_message, info_message, status_values
+from recap_ros.ros.object_messages import frame_prefix, joint_state_message, tf_message
+from recap_ros.ros.people_messages import LANDMARK, outline_cloud, polygon_message, select_person
+from recap_ros.ros.status import Roster, dropped_frames
+
+HEADER = Header(stamp=Time(sec=7, nanosec=5), frame_id="camera")
+
+
+def sent(message):
+    return deserialize_message(serialize_message(message), type(message))
+
+
+def test_tf_chains_the_image_frame_the_base_and_the_lid():
+    base, lid = sent(tf_message(HEADER, [laptop()], "left/")).transforms
+    assert (base.header, base.child_frame_id) == (HEADER, "left/laptop_1/base")
+    assert (lid.header.frame_id, lid.child_frame_id) == ("left/laptop_1/base", "left/laptop_1/lid")
+    assert lid.header.stamp == HEADER.stamp
+    np.testing.assert_allclose(matrix(base), CAMERA_FROM_BASE, atol=1e-9)
+    np.testing.assert_allclose(matrix(base) @ matrix(lid), laptop().parts[1].camera_from_part, atol=1e-9)
+
+
+def test_namespaces_never_share_a_frame():
+    prefixes = [frame_prefix("auto", namespace) for namespace in ("/", "/recap", "/left", "/left/recap")]
+    assert prefixes == ["", "", "left/", "left/recap/"]
+    assert (frame_prefix("", "/left"), frame_prefix("/arm_", "/")) == ("", "arm_")
+
+
+def test_an_angle_needs_no_scale_but_a_slide_does():
+    state = sent(joint_state_message(HEADER, [laptop(), drawer()], "prior"))
+    assert (state.name, list(state.position)) == (["laptop_1/hinge", "drawer_1/slide"], [2.0, 0.125])
+    assert list(state.velocity) == [0, 0]
+    assert joint_state_message(HEADER, [laptop(), drawer()], "configured").name == ["laptop_1/hinge"]
+    assert joint_state_message(HEADER, [replace(drawer(), scale="depth")], "configured").name == ["drawer_1/slide"]
+
+
+def test_the_nearest_person_is_selected_and_stays_so():
+    near, far = person("near", 1.0), person("far", 3.0)
+    assert select_person([far, near], "", "") is near
+    assert select_person([far, near], "", "far") is far
+    assert select_person([far, near], "", "gone") is near
+    assert select_person([far, near], "far", "near") is far
+    assert select_person([far, near], "gone", "near") is None
+    assert select_person([], "", "near") is None
+
+
+def test_a_polygon_is_the_outline_in_metres():
+    arm = person().outlines["left_arm"]
+    np.testing.assert_allclose([xyz(point) for point in sent(polygon_message(HEADER, arm)).polygon.points], arm.points)
+    assert not polygon_message(HEADER, None).polygon.points
+
+
+@pytest.mark.parametrize("metric", [True, False])
+def test_the_cloud_numbers_people_parts_and_landmarks(metric):
+    arm = person().outlines["left_arm"]
+    cloud = sent(outline_cloud(HEADER, [person(), replace(person(), outlines={"right_arm": arm})], metric))
+    points = np.frombuffer(cloud.data, LANDMARK)
+    assert (cloud.width, cloud.row_step, cloud.is_dense) == (58, len(cloud.data), metric)
+    assert points[["person", "part", "landmark"]][[0, 28, 30]].tolist() == [(0, 0, 0), (0, 0, 28), (1, 1, 1)]
+    assert points[["u", "v"]][0].tolist() == (520, 200)
+    np.testing.assert_allclose(points["z"], 2.0 if metric else np.nan)
+    assert outline_cloud(HEADER, [], metric).width == 0
+
+
+def test_sensor_msgs_py_reads_the_cloud():
+    point_cloud2 = pytest.importorskip("sensor_msgs_py.point_cloud2", reason="it comes with a ROS 2 distribution only")
+    points = point_cloud2.read_points(outline_cloud(HEADER, [person()], True))
+    assert points["landmark"].tolist() == list(range(29))
+    np.testing.assert_allclose(points["x"], person().outlines["left_arm"].points[:, 0])
+
+
+def test_cv_bridge_reads_the_image():
+    cv_bridge = pytest.importorskip("cv_bridge", reason="it comes with a ROS 2 distribution only")
+    np.testing.assert_array_equal(cv_bridge.CvBridge().imgmsg_to_cv2(image_message(HEADER, picture())), picture())
+
+
+@pytest.mark.parametrize("camera", [CAMERA, replace(CAMERA, distortion=(0.1, 0, 0, 0), model="equidistant")])
+def test_images_and_cameras_survive_the_trip(camera):
+    np.testing.assert_array_equal(decode_message(sent(image_message(HEADER, picture()[::2]))), picture()[::2])
+    assert Calibration.from_message(sent(info_message(HEADER, camera))).camera(640, 480) == camera
+    assert Calibration.from_message(CameraInfo()) is None
+
+
+def test_markers_show_the_parts_and_go_with_their_track():
+    board = MarkerBoard()
+    shown = sent(
+        board.update(HEADER, {"laptop_1": object_markers(laptop()), "kqzra": person_markers(person())})
+    ).markers
+    _, lid, _, label, outline, skeleton, _ = shown
+    np.testing.assert_allclose(xyz(lid.pose.position), laptop().parts[1].corners.mean(0))
+    assert (xyz(lid.scale), label.text) == ((0.22, 0.32, 0.01), "laptop_1\nhinge:115deg")
+    assert (len(outline.points), len(skeleton.points)) == (30, 2)
+    assert all(marker.header == HEADER and marker.action == Marker.ADD for marker in shown)
+    after = board.update(HEADER, {"kqzra": person_markers(person())}).markers
+    deleted = [(marker.ns, marker.id) for marker in after if marker.action == Marker.DELETE]
+    assert deleted == [("laptop_1", index) for index in range(4)]
+
+
+def test_a_lost_track_is_reported_for_a_while():
+    roster = Roster(keep_lost=2.0)
+    (tracked,) = sent(roster.update(HEADER, {"a": {"score": np.float32(0.5), "selected": True}}, 10.0)).status
+    assert (tracked.level, tracked.message) == (DiagnosticStatus.OK, "tracked")
+    assert status_values(tracked) == {"score": "0.500", "selected": "true"}
+    _, lost = roster.update(HEADER, {"b": {}}, 11.5).status
+    assert (lost.name, lost.level, lost.message) == ("a", DiagnosticStatus.WARN, "lost")
+    assert [status.name for status in roster.update(HEADER, {}, 12.5).status] == ["b"]
+    assert not roster.update(HEADER, {}, 0.0).status
+
+
+def test_gaps_in_the_stamps_count_as_dropped_frames():
+    assert dropped_frames(np.array([0, 1, 2.1, 3, 6, 7, 7, 9]) / 30) == 3
+    assert dropped_frames(np.zeros(4)) == 0
