@@ -49,9 +49,8 @@ def nodes(context: LaunchContext) -> list[Node]:
 
     def node(executable: str, *names: str, **options: object) -> Node:
         """One of our nodes. Those of the named arguments that were given replace the file's values."""
-        values = {name: given[name] for name in names if given[name]}
-        typed = {k: float(v) if k == "fov_deg" else ParameterValue(v, value_type=str) for k, v in values.items()}
-        options |= {"parameters": [parameter_file, typed | clock], "remappings": inputs}
+        values = {name: ParameterValue(given[name], value_type=str) for name in names if given[name]}
+        options |= {"parameters": [parameter_file, values | clock], "remappings": inputs}
         return Node(package=PACKAGE, executable=executable, name=executable, **common, **options)
 
     started = []

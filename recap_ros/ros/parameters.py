@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import math
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from typing import Any, Generic, TypeVar
 
@@ -42,10 +43,11 @@ class Rule:
         return f"{_TYPE_NAMES[kind]} from {low:g}" + (f" to {high:g}" if high < math.inf else " up")
 
     def check(self, name: str, value: Any) -> Any:
-        """The value in the default's type. YAML makes an integer of `70` or `0`, and a list of `[a, b]`."""
+        """The value in the default's type. YAML makes an integer of `70`, text of `"70"` and a list of `[a, b]`."""
         kind = type(self.default)
-        if type(value) is int and kind in (float, str):
-            value = kind(value)
+        if (type(value), kind) in ((int, float), (int, str), (str, float), (str, int)):
+            with suppress(ValueError):
+                value = kind(value)
         elif kind is str and isinstance(value, list) and all(isinstance(item, str) for item in value):
             value = ",".join(value)
         valid = type(value) is kind and (not self.choices or value in self.choices)

@@ -40,7 +40,8 @@ def declare(ros):
 
 
 def test_values_are_taken_as_people_type_them(declare):
-    _, settings = declare(fov_deg=70, objects=["laptop", "drawer"])
+    _, settings = declare(fov_deg=70, keep_lost="2.5", objects=["laptop", "drawer"])
+    assert settings.keep_lost == 2.5
     assert (settings.fov_deg, type(settings.fov_deg), settings.objects) == (70, float, "laptop,drawer")
 
 
