@@ -100,6 +100,5 @@ def _draw_person(canvas: Canvas, person: Person) -> None:
         canvas.lines(outline.pixels[None], OUTLINE_COLOURS[name], 2, closed=True)
     skeleton = np.array([[person.keypoints[name].pixel for name in bone] for bone in bones(person)])
     canvas.lines(skeleton, WHITE)
-    limbs = {name for bone in BONES for name in bone}
-    for name, keypoint in person.keypoints.items():
-        canvas.dot(keypoint.pixel, WHITE, 2.5 if name in limbs else 1.2)
+    for pixel in np.unique(skeleton.reshape(-1, 2), axis=0):
+        canvas.dot(pixel, WHITE, 2.5)
