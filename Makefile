@@ -29,17 +29,17 @@ demo: setup
 	@$(BIN)/python -m recap_ros.ros.demo --source="$$SOURCE" --overlay="$$OVERLAY" $(ARGS)
 
 lint: $(INSTALLED)
-	$(BIN)/ruff check
-	$(BIN)/ruff format --check
-	$(BIN)/mypy
+	$(BIN)/python -m ruff check
+	$(BIN)/python -m ruff format --check
+	$(BIN)/python -m mypy
 	$(BIN)/lint-imports
 
 build: $(INSTALLED)
-	$(BIN)/colcon build --symlink-install --paths .
+	$(BIN)/python -m colcon build --symlink-install --paths .
 
 # `colcon test` exits 0 on failures, and `colcon test-result` does when no test ran.
 test: lint setup build
 	rm -f build/recap_ros/pytest.xml
-	$(BIN)/colcon test --paths . --event-handlers console_direct+
-	$(BIN)/colcon test-result --verbose
+	$(BIN)/python -m colcon test --paths . --event-handlers console_direct+
+	$(BIN)/python -m colcon test-result --verbose
 	@grep -q '<testcase ' build/recap_ros/pytest.xml || { echo "no test ran" >&2; exit 1; }
