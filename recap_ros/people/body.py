@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,6 +26,8 @@ _SURPRISE = 1.0
 """A measurement that is this many sizes from the carried joint replaces it."""
 _SHAPE_GAIN = 0.5
 _SCORE_GAIN = 0.7
+_EASED = 0.6
+_EASED_SHARE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,3 +85,22 @@ def blend(model: OutlineModel, carried: Body, measured: Body) -> Body:
     scores = np.where(measured.scores < SEEN / 2, measured.scores, scores)
     size = carried.size + _SHAPE_GAIN * (measured.size - carried.size)
     return Body(measured.score, measured.box, size, joints, scores, arms)
+
+
+def lags(shown: Body, corrected: Body) -> dict[str, Array]:
+    """By side, the step from a corrected arm most of the way back to the one shown; a large correction gets none."""
+    steps = {}
+    for side in shown.arms.keys() & corrected.arms.keys():
+        old, new = shown.arms[side].pose, corrected.arms[side].pose
+        shares = _EASED_SHARE / (1 + (np.abs(old.joints - new.joints) / (_EASED * new.size)) ** 4)
+        steps[side] = new.step_to(new.towards(old, new.joints + shares * (old.joints - new.joints), _EASED_SHARE))
+    return steps
+
+
+def eased(model: OutlineModel, body: Body, steps: dict[str, Array]) -> Body:
+    """The body as it is shown: with its arms held back by what is left of their `lags`."""
+    joints, arms = body.joints.copy(), dict(body.arms)
+    for side in steps.keys() & arms.keys():
+        arms[side] = replace(arms[side], pose=arms[side].pose.stepped(steps[side]))
+        joints[joint_indices(model, side)] = arms[side].pose.joints[:-1]
+    return replace(body, joints=joints, arms=arms)

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 import cv2
 import numpy as np
 
 from recap_ros.arrays import Array, Image
 from recap_ros.people.initialiser import PARTS, Reading
-from recap_ros.people.limb import Pose, as_pixels
+from recap_ros.people.limb import Pose
 
 _COLOUR_NOISE = 20.0**2
 _EDGE_NOISE = 8.0
 
 
-def _sample(image: Array, points: Array) -> Array:
+def sample(image: Array, points: Array) -> Array:
     """Bilinear samples (A, B, C) at complex points (A, B)."""
     pixels = points.astype(np.complex64, order="C")[..., None].view(np.float32)
     return cv2.remap(image, pixels, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
@@ -39,42 +40,66 @@ class View:
 
     def parts(self, points: Array) -> Array:
         """The (A, B, 2) probabilities of the upper and lower part at points (A, B)."""
-        return _sample(self.maps, (points - self.origin) / self.cell)
+        return sample(self.maps, (points - self.origin) / self.cell)
 
-    def covers(self, points: Array) -> Array:
-        """Which points lie on both the image and the maps."""
-        pixels, cells = as_pixels(points), as_pixels((points - self.origin) / self.cell)
-        on_image = (pixels > -0.5) & (pixels < np.subtract(self.image.shape[1::-1], 0.5))
-        return np.asarray((on_image & (cells > -0.5) & (cells < len(self.maps) - 0.5)).all(-1))
+    def covers(self, points: Array, margin: float = 0.0) -> Array:
+        """Which points lie on both the image and the maps, with a margin to the image's edge."""
+        (height, width), side = self.image.shape[:2], len(self.maps)
+        low, high = self.origin - self.cell * (0.5 + 0.5j), self.origin + self.cell * (side - 0.5) * (1 + 1j)
+        across = (points.real > max(low.real, margin - 0.5)) & (points.real < min(high.real, width - 0.5 - margin))
+        return (
+            across & (points.imag > max(low.imag, margin - 0.5)) & (points.imag < min(high.imag, height - 0.5 - margin))
+        )
 
 
-def _contrast(view: View, points: Array, parts: Array) -> Array:
+@dataclass(frozen=True, eq=False)
+class _Under:
+    """What lies under the (L, P) points of square patches, sampled when a channel first asks for it."""
+
+    view: View
+    points: Array
+
+    @cached_property
+    def limb(self) -> Array:
+        return self.view.parts(self.points) @ np.ones(2, np.float32)
+
+    @cached_property
+    def colours(self) -> Array:
+        return sample(self.view.image, self.points).astype(np.float32)
+
+
+def _contrast(under: _Under) -> Array:
     """Each colour's place between the limb's and the background's in that patch: as sharp as the image is."""
-    colours = _sample(view.image, points).astype(np.float32)
-    limb = parts[..., 0] + parts[..., 1]
-    weights = np.stack([limb, 1 - limb], 1) ** 2 + 1e-4
-    means = weights @ colours / weights.sum(2, keepdims=True)
+    weights = np.stack([under.limb, 1 - under.limb], 1) ** 2 + 1e-4
+    means = weights @ under.colours / weights.sum(2, keepdims=True)
     axis = means[:, 0] - means[:, 1]
     axis /= (axis * axis).sum(1, keepdims=True) + _COLOUR_NOISE
-    return ((colours - (means[:, :1] + means[:, 1:]) / 2) @ axis[..., None])[..., 0].clip(-0.5, 0.5)
+    return ((under.colours - (means[:, :1] + means[:, 1:]) / 2) @ axis[..., None])[..., 0].clip(-0.5, 0.5)
 
 
-def _edges(view: View, points: Array, parts: Array) -> Array:
+def _edges(under: _Under) -> Array:
     """The colour gradient's magnitude, relative to the patch's mean."""
-    side = round(points.shape[1] ** 0.5)
-    colours = _sample(view.image, points).astype(np.float32).reshape(-1, side, side, 3)
-    down, right = np.gradient(colours, axis=(1, 2))
-    magnitude = np.sqrt((down**2 + right**2).sum(-1)).reshape(points.shape)
-    return magnitude / (magnitude.mean(1, keepdims=True) + _EDGE_NOISE) / 3
+    squares = (_gradients(under.points.shape[1]) @ under.colours) ** 2 @ np.ones(3, np.float32)
+    down, right = squares.reshape(len(squares), 2, -1).swapaxes(0, 1)
+    magnitude = np.sqrt(down + right)
+    return magnitude / (3 * (magnitude.mean(1, keepdims=True) + _EDGE_NOISE))
 
 
-CHANNELS: dict[str, Callable[[View, Array, Array], Array]] = {
-    "limb": lambda view, points, parts: parts[..., 0] + parts[..., 1],
-    "part": lambda view, points, parts: (parts[..., 0] - parts[..., 1]) / 2,
+@cache
+def _gradients(count: int) -> Array:
+    """The (2 P, P) matrix that takes a square patch to its two gradients."""
+    side = round(count**0.5)
+    return np.concatenate(np.gradient(np.eye(count, dtype=np.float32).reshape(side, side, count), axis=(0, 1))).reshape(
+        -1, count
+    )
+
+
+CHANNELS: dict[str, Callable[[_Under], Array]] = {
+    "limb": lambda under: under.limb,
     "contrast": _contrast,
     "edges": _edges,
 }
-"""By name: the (L, P) values at the patches' points (L, P), given the part probabilities (L, P, 2) there."""
+"""The features by name. `limb` is the initialiser's learned map."""
 
 
 def patch_grid(side: int, reach: float) -> Array:
@@ -87,6 +112,5 @@ def patches(
     view: View, pose: Pose, centres: Array, frames: Array, grid: Array, channels: Sequence[str]
 ) -> tuple[Array, Array]:
     """The (L, C P) features of patches that turn with the limb, and the (L, P) probability of a limb under them."""
-    points = centres[:, None] + frames[:, None] * pose.handed(grid)
-    parts = view.parts(points)
-    return np.concatenate([CHANNELS[name](view, points, parts) for name in channels], 1), parts[..., 0] + parts[..., 1]
+    under = _Under(view, centres[:, None] + frames[:, None] * pose.handed(grid))
+    return np.concatenate([CHANNELS[name](under) for name in channels], 1), under.limb

@@ -15,6 +15,7 @@ ITERATIONS = 2
 """Gauss-Newton steps at each scale."""
 
 _PATCH_WEIGHT = 1.5
+"""Of the appearance against the priors."""
 _SIZE_SIGMA = 0.15
 _TIP_SIGMA = 0.7
 _LONGEST_STEP = 1.5
@@ -51,7 +52,7 @@ def fit(model: OutlineModel, view: View, start: Pose, sigmas: Array, iterations:
             hessian, gradient = _appearance_terms(model.shape, scale, view, pose)
             rows, residuals = _prior_terms(pose, start, sigmas)
             step = -np.linalg.solve(hessian + rows.T @ rows, gradient + rows.T @ residuals)
-            pose = pose.stepped(step * _RATE / max(np.abs(step).max() / _LONGEST_STEP, 1))
+            pose = model.shape.limited(pose.stepped(step * _RATE / max(np.abs(step).max() / _LONGEST_STEP, 1)))
     seen = _seen_stretch(model.shape, view, pose)
     return Fit(pose, seen, _score(model, view, pose, seen))
 
@@ -77,8 +78,7 @@ def _prior_terms(pose: Pose, start: Pose, sigmas: Array) -> tuple[Array, Array]:
     rows = np.eye(2 * count + 1 + len(pose.weights))
     rows[:count, :count] = rows[count : 2 * count, count : 2 * count] = ties
     rows[2 * count, 2 * count] = 1 / _SIZE_SIGMA
-    moved = (pose.joints - start.joints) / pose.size
-    return rows, rows @ np.concatenate([moved.real, moved.imag, [np.log(pose.size / start.size)], pose.weights])
+    return rows, -rows @ pose.step_to(start)
 
 
 def _seen_stretch(shape: LimbShape, view: View, pose: Pose) -> Array:
@@ -86,9 +86,9 @@ def _seen_stretch(shape: LimbShape, view: View, pose: Pose) -> Array:
     end = shape.stations.max()
     stations = np.linspace(0, end, _SPINE_SAMPLES)
     spine = Skin.at(stations, shape.rest).spine @ pose.joints
-    covered = view.covers(spine)
-    support = (view.parts(spine[None])[0].sum(1) - _ON_LIMB) * covered
-    # What lies outside the image is left to the clipping, so it must not end a stretch.
+    support = (view.parts(spine[None])[0].sum(1) - _ON_LIMB) * view.covers(spine)
+    # What lies at or past the image's edge is left to the clipping, so it must not end a stretch.
+    support = np.where(view.covers(spine, pose.size), support, support.clip(min=0))
     totals = np.append(0, (support + 1e-6).cumsum())
     last = int((totals - np.minimum.accumulate(totals)).argmax())
     first = int(totals[: last + 1].argmin())

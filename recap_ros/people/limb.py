@@ -6,7 +6,7 @@ shorten a bone without thinning it; here the bones do both, and the modes are le
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,7 @@ from recap_ros.arrays import Array
 _BEND_REACH = 1.0
 """How far to each side of a joint the limb's direction turns, in sizes."""
 _HIDDEN = 0.75
+_LONGEST_TIP = 1.6
 
 
 def as_complex(pixels: Array) -> Array:
@@ -57,6 +58,11 @@ class Pose:
         joints = self.joints + self.size * (step[:count] + 1j * step[count : 2 * count])
         return Pose(joints, self.size * np.exp(step[2 * count]), self.weights + step[2 * count + 1 :], self.mirrored)
 
+    def step_to(self, other: Pose) -> Array:
+        """The step that `stepped` would take to another pose."""
+        moved = (other.joints - self.joints) / self.size
+        return np.concatenate([moved.real, moved.imag, [np.log(other.size / self.size)], other.weights - self.weights])
+
     def towards(self, other: Pose, joints: Array, share: float) -> Pose:
         """With these joints, and a share of the way to another pose's size and weights."""
         size = self.size + share * (other.size - self.size)
@@ -82,8 +88,8 @@ class Skin:
     def frames(self, pose: Pose) -> Array:
         """The (N,) direction of the limb at each point, one size long."""
         bones = pose.joints[1:] - pose.joints[:-1]
-        bends = np.angle(bones * np.append(1, bones[:-1]).conj())
-        return pose.size * np.exp(1j * (self.turns @ bends.cumsum()))
+        bones[1:] *= bones[:-1].conj()
+        return pose.size * np.exp(1j * (self.turns @ np.arctan2(bones.imag, bones.real).cumsum()))
 
     def place(self, pose: Pose, offsets: Array) -> Array:
         """The (N,) image points at these offsets from the spine, in sizes along and across the limb."""
@@ -132,6 +138,13 @@ class LimbShape:
         growth = outline - self.skin.spine @ pose.joints
         joints = pose.size * self.skin.joint_jacobian(pose, outline)
         return np.concatenate([joints, growth[:, None], frames[:, None] * pose.handed(self.modes.T)], 1)
+
+    def limited(self, pose: Pose) -> Pose:
+        """With a last bone of a possible length: a hand that touches the other one would else grow into it."""
+        bone, longest = pose.joints[-1] - pose.joints[-2], _LONGEST_TIP * pose.size * (self.rest[-1] - self.rest[-2])
+        if abs(bone) <= longest:
+            return pose
+        return replace(pose, joints=np.append(pose.joints[:-1], pose.joints[-2] + bone / abs(bone) * longest))
 
     def exposed(self, pose: Pose, outline: Array) -> Array:
         """Which landmarks (L,) are on the silhouette, not inside another part of the same limb."""

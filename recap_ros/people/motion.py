@@ -8,23 +8,28 @@ from functools import cache
 import cv2
 import numpy as np
 
-from recap_ros.arrays import Array
+from recap_ros.arrays import Array, Image
 from recap_ros.geometry import boxes
 from recap_ros.geometry.resample import shrink
 from recap_ros.people.aam import OutlineModel
 from recap_ros.people.body import Body, joint_indices
+from recap_ros.people.features import sample
 from recap_ros.people.fitter import Fit
-from recap_ros.people.initialiser import SEEN, inside
+from recap_ros.people.initialiser import SEEN
 from recap_ros.people.limb import Skin, as_complex, as_pixels
 
-_WORKING_SIZE = 5.0
+Looks = dict[str, Array]
+
+_WORKING_SIZE = 8.0
 """The region is shrunk until an arm's radius is this many pixels."""
 _MARGIN = 4.0
-_WINDOW = (9, 9)
+_WINDOW = (7, 7)
 _LEVELS = 2
 _CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)
 _MISMATCH = 14.0
 """The mean difference of grey levels at which a window counts half."""
+_CHANGED = 40.0
+"""The difference of levels at which a colour counts as half changed."""
 
 _PROBES = 20
 _PROBE_OFFSET = 0.4
@@ -43,46 +48,53 @@ class Carrier:
         self._skin = Skin.at(self._stations, model.shape.rest)
         self._offsets = 1j * _PROBE_OFFSET * (-1.0) ** np.arange(_PROBES)
 
-    def __call__(self, body: Body, before: Array, after: Array) -> tuple[Body, float]:
-        """The body in the grey image `after`, and the share of its worst part that could not be followed."""
+    def __call__(self, body: Body, before: Array, after: Array) -> Body:
+        """The body of the grey image `before`, in the grey image `after`."""
         seen = np.flatnonzero(body.scores >= SEEN)
-        probes = [self._skin.place(arm.pose, self._offsets) for arm in body.arms.values()]
-        points = np.concatenate([*probes, body.joints[seen]])
-        if not len(points):
-            return body, 1.0
+        if not len(seen):
+            return body
+        points = np.concatenate([*self._probes(body).values(), body.joints[seen]])
         moves, trust = _flow(before, after, points, body.size)
 
-        own = slice(_PROBES * len(probes), None)
-        common = complex(*np.median(as_pixels(moves[own]), 0)) if len(seen) else 0j
+        own = slice(-len(seen), None)
+        common = complex(*np.sort(as_pixels(moves[own]), 0)[len(seen) // 2])
         joints, arms = body.joints + common, {}
         joints[seen] += (moves[own] - common) * (trust[own] > 0.5)
-        doubts = [1 - trust[own].mean()] if len(seen) else []
         for index, (side, arm) in enumerate(body.arms.items()):
             rows = slice(index * _PROBES, (index + 1) * _PROBES)
-            arms[side], doubt = self._follow(arm, points[rows], moves[rows], trust[rows], common, after.shape)
+            arms[side] = self._follow(arm, points[rows], moves[rows], trust[rows], common)
             joints[joint_indices(self._model, side)] = arms[side].pose.joints[:-1]
-            doubts.append(doubt)
 
-        # Each side of the box moves as the joints' own bounds do.
+        # Each side of the box moves as the points' own bounds do.
         growth = boxes.bounds(as_pixels(points + moves * (trust > 0.5))) - boxes.bounds(as_pixels(points))
-        box = boxes.clip(body.box + growth, *after.shape[::-1])
-        return replace(body, box=box, joints=joints, arms=arms), float(max(doubts))
+        return replace(body, box=boxes.clip(body.box + growth, *after.shape[::-1]), joints=joints, arms=arms)
 
-    def _follow(
-        self, arm: Fit, probes: Array, moves: Array, trust: Array, common: complex, shape: tuple[int, ...]
-    ) -> tuple[Fit, float]:
+    def looks(self, body: Body, image: Image) -> Looks:
+        """The colours at a body's joints, and along the outer half of each arm."""
+        groups = {side: probes[_PROBES // 2 :] for side, probes in self._probes(body).items()}
+        groups["joints"] = body.joints[body.scores >= SEEN]
+        return {name: sample(image, points[None])[0].astype(float) for name, points in groups.items() if len(points)}
+
+    def _probes(self, body: Body) -> dict[str, Array]:
+        return {side: self._skin.place(arm.pose, self._offsets) for side, arm in body.arms.items()}
+
+    def _follow(self, arm: Fit, probes: Array, moves: Array, trust: Array, common: complex) -> Fit:
         """Move an arm's joints so as to explain its probes' motion, by reweighted least squares."""
         pose, count = arm.pose, len(arm.pose.joints)
-        used = (self._stations >= arm.seen[0]) & (self._stations <= arm.seen[1])
-        used &= inside(as_pixels(probes), shape[1], shape[0])
-        jacobian = self._skin.joint_jacobian(pose, probes)
-        wanted, weights = moves - common, trust * used
+        weights = trust = trust * ((self._stations >= arm.seen[0]) & (self._stations <= arm.seen[1]))
+        jacobian, wanted = self._skin.joint_jacobian(pose, probes), moves - common
         for _ in range(_REWEIGHTINGS):
             weighted = jacobian.conj().T * weights
             step = np.linalg.solve((weighted @ jacobian).real + _stiffness(count), (weighted @ wanted).real)
-            weights = trust * used / (1 + (np.abs(jacobian @ step - wanted) / (_OUTLIER * pose.size)) ** 2)
-        moved = replace(pose, joints=pose.joints + common + step[:count] + 1j * step[count:])
-        return replace(arm, pose=moved), (1 - weights.sum() / used.sum() if used.any() else 0.0)
+            weights = trust / (1 + (np.abs(jacobian @ step - wanted) / (_OUTLIER * pose.size)) ** 2)
+        joints = pose.joints + common + step[:count] + 1j * step[count:]
+        return replace(arm, pose=self._model.shape.limited(replace(pose, joints=joints)))
+
+
+def drift(then: Looks, now: Looks) -> float:
+    """The share of the most changed group of colours that is no longer as it was: the flow has slipped off it."""
+    changes = [np.abs(now[side] - then[side]).max(1) / _CHANGED for side in then.keys() & now.keys()]
+    return max((float((change**2 / (1 + change**2)).mean()) for change in changes), default=0.0)
 
 
 @cache

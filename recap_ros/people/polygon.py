@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 import shapely
-from scipy.optimize import linear_sum_assignment
 
 from recap_ros.arrays import Array
-from recap_ros.people.limb import as_complex, as_pixels, segment_distances
+from recap_ros.people.limb import as_complex, as_pixels
 
 SHARPEST = np.radians(30)
 """An outward corner that is sharper than this is a spike."""
@@ -30,7 +31,7 @@ def shortened(outline: Array, stations: Array, seen: Array) -> Array:
 def tidy(outline: Array, size: float, width: int, height: int) -> Array | None:
     """As many landmarks on the silhouette of an outline within the image; None if next to nothing is left.
 
-    Those that are on the silhouette stay, and those that are hidden or cut off are spread along its nearest edge.
+    Those that are on the silhouette stay, and those that are hidden or cut off are spread between them.
     """
     pixels = as_pixels(outline)
     region = shapely.polygons(pixels)
@@ -40,7 +41,7 @@ def tidy(outline: Array, size: float, width: int, height: int) -> Array | None:
     region = shapely.make_valid(region, method="structure", keep_collapsed=False)
     if not within:
         region = region.intersection(shapely.box(0, 0, width - 1, height - 1))
-    piece = max(shapely.get_parts(region), key=shapely.area, default=None)
+    piece = max(getattr(region, "geoms", [region]), key=shapely.area, default=None)
     if piece is None or piece.area < _LEAST_AREA * size**2:
         return None
     ring = as_complex(shapely.get_coordinates(shapely.remove_repeated_points(piece.exterior, size / 100)))[:-1]
@@ -82,10 +83,17 @@ def _pruned(ring: Array, most: int) -> Array:
 
 def _relabelled(ring: Array, outline: Array) -> Array:
     """The same polygon as `ring`, with one vertex for each landmark of `outline` and in their order."""
-    closed, count = np.append(ring, ring[0]), len(outline)
-    spare = np.ones(count, bool)
-    spare[linear_sum_assignment(np.abs(ring[:, None] - outline))[1]] = False
-    shares = 1 + np.bincount(segment_distances(outline[spare], closed).argmin(1), minlength=len(ring))
-    places = np.interp(np.arange(count), np.append(0, shares.cumsum()), closed)
-    shifted = places[(np.arange(count) + np.arange(count)[:, None]) % count]
-    return shifted[(np.abs(shifted - outline) ** 2).sum(1).argmin()]
+    count, gaps = len(outline), np.abs(ring[:, None] - outline) ** 2
+    vertex, landmark = np.unravel_index(gaps.argmin(), gaps.shape)
+    vertices, landmarks = (vertex + np.arange(len(ring) + 1)) % len(ring), (landmark + np.arange(count)) % count
+    # From the closest pair on, each vertex takes a later landmark than the last: the cheapest way, row by row.
+    spare = count - len(ring)
+    costs = gaps[vertices[:-1, None], landmarks[np.arange(len(ring))[:, None] + np.arange(spare + 1)]]
+    costs[0, 1:] = np.inf
+    for before, row in itertools.pairwise(costs):
+        row += np.minimum.accumulate(before)
+    taken = [count]
+    for index in reversed(range(len(ring))):
+        spare = int(costs[index, : spare + 1].argmin())
+        taken.append(index + spare)
+    return np.interp((np.arange(count) - landmark) % count, taken[::-1], ring[vertices])

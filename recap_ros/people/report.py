@@ -26,7 +26,7 @@ def report(model: OutlineModel, name: str, body: Body, depth: float, camera: Cam
     names, joints, scores = list(COCO_JOINTS), list(body.joints), list(body.scores)
     for side, arm in body.arms.items():
         landmarks = shortened(shape.outline(arm.pose), shape.stations, arm.seen)
-        outline = tidy(landmarks, arm.pose.size, camera.width, camera.height)
+        outline = tidy(landmarks, max(arm.pose.size, body.size), camera.width, camera.height)
         if outline is None:
             continue
         pixels = as_pixels(outline)

@@ -11,7 +11,6 @@ from recap_ros.people.limb import LimbShape, Pose
 
 _SURE_SIGMA = 0.04
 """How far off a joint of score 1 may be, in sizes."""
-_SIGMA_POWER = 2
 _TRACED_SIGMA = 1.5
 
 _MEASURED_SHARE = 0.6
@@ -38,9 +37,8 @@ def start_pose(
     first, last = np.flatnonzero(seen)[[0, -1]]
     for index in range(first - 1, -1, -1):
         ahead = chain[index + 1] - chain[index + 2] if index + 2 <= last or index + 1 < first else 0
-        chain[index] = (
-            chain[index + 1] + lengths[index] * _trace(view, chain[index + 1], lengths[index], index, ahead)[0]
-        )
+        direction, _ = _trace(view, chain[index + 1], lengths[index], index, ahead)
+        chain[index] = chain[index + 1] + lengths[index] * direction
     for index in range(last, len(lengths) - 1):
         ahead = chain[index] - chain[index - 1] if index else 0
         chain[index + 1] = chain[index] + lengths[index] * _trace(view, chain[index], lengths[index], index, ahead)[0]
@@ -48,7 +46,7 @@ def start_pose(
     direction, share = _trace(view, chain[-2], reach, 1, chain[-2] - chain[-3], _TIP_STRAIGHTNESS)
     chain[-1] = chain[-2] + direction * max(share * reach, lengths[-1]) / 2
     size *= (_radius(view, chain[:-1], size) / size) ** _MEASURED_SHARE
-    sigmas = np.where(seen, _SURE_SIGMA / np.maximum(scores, SEEN) ** _SIGMA_POWER, _TRACED_SIGMA)
+    sigmas = np.where(seen, _SURE_SIGMA / np.maximum(scores, SEEN) ** 2, _TRACED_SIGMA)
     return Pose(chain, size, np.zeros(len(shape.modes)), mirrored), sigmas
 
 
@@ -60,7 +58,7 @@ def _radius(view: View, chain: Array, expected: float) -> float:
     parts = view.parts(points.reshape(len(bones), -1))
     profiles = np.stack([parts[0, :, 0], parts[1, :, 1]]).reshape(-1, len(_ACROSS)) > 0.5
     middle = len(_ACROSS) // 2
-    widths = sum(np.minimum.accumulate(half, 1).sum(1) for half in (profiles[:, middle:], profiles[:, middle::-1])) - 1
+    widths = np.minimum.accumulate([profiles[:, middle:], profiles[:, middle::-1]], 2).sum((0, 2)) - 1
     usable = (widths > 0) & view.covers(spine).ravel()
     return float(np.median(widths[usable]) * (_ACROSS[1] - _ACROSS[0]) / 2 * expected) if usable.any() else expected
 

@@ -7,7 +7,7 @@ import math
 import secrets
 import string
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -17,10 +17,10 @@ from recap_ros.geometry import boxes
 from recap_ros.inference.encoder import Encoder
 from recap_ros.inference.finder import Detection
 from recap_ros.people.aam import OutlineModel
-from recap_ros.people.body import Body, blend, measure
+from recap_ros.people.body import Body, blend, eased, lags, measure
 from recap_ros.people.fitter import ITERATIONS
 from recap_ros.people.initialiser import PRESENT, SEEN, Initialiser
-from recap_ros.people.motion import Carrier
+from recap_ros.people.motion import Carrier, Looks, drift
 from recap_ros.people.report import depth_of, report
 from recap_ros.people.result import Person
 from recap_ros.people.twins import same_person, without_twin_arms
@@ -36,11 +36,11 @@ _NEW = 0.45
 _TRACKED_BOX = 0.55
 _OUTGROWN = 1.1
 
-_TRAVEL = 6.0
-"""A keyframe is due when a joint has been carried this many arm radii."""
-_USUAL_DOUBT = 0.3
-_DOUBT = 0.6
-"""A keyframe is due when the flow's doubts beyond the usual add up to this."""
+_USUAL_DRIFT = 0.15
+_DRIFT = 0.025
+"""A keyframe is due when the drift beyond the usual, times its seconds, adds up to this."""
+_EASING = 0.06
+"""The time constant with which a keyframe's small corrections reach the output."""
 _OVERDUE = 2.0
 _GRACE = 0.12
 """The seconds for which a track outlives readings that show nobody."""
@@ -49,11 +49,13 @@ _DEPTH_GAIN = 0.3
 
 @dataclass(eq=False)
 class _Track:
-    """`urgency` grows with time, motion and doubt, and calls for a keyframe at 1."""
+    """`urgency` grows with time and drift, and calls for a keyframe at 1. `looks` are those of the last keyframe."""
 
     id: str
     body: Body
     depth: float
+    looks: Looks
+    lags: dict[str, Array] = field(default_factory=dict)
     urgency: float = 0.0
     missed_since: float = math.inf
 
@@ -101,28 +103,33 @@ class PeopleTracker:
         for detection in found:
             self._admit(detection, frame)
         if read or found:
-            for track, body in zip(
-                self._tracks, without_twin_arms(self._model, [t.body for t in self._tracks]), strict=True
-            ):
+            bodies = without_twin_arms(self._model, [track.body for track in self._tracks])
+            for track, body in zip(self._tracks, bodies, strict=True):
                 track.body = body
         self._before = frame if self._tracks else None
         if self._tracks:
             frame.grey  # noqa: B018 - converted now, since the caller may reuse the image's memory.
-        return [report(self._model, track.id, track.body, track.depth, frame.camera) for track in self._tracks]
+        return [
+            report(self._model, track.id, eased(self._model, track.body, track.lags), track.depth, frame.camera)
+            for track in self._tracks
+        ]
 
     def _advance(self, track: _Track, before: Frame, frame: Frame) -> None:
-        body, doubt = self._carry(track.body, before.grey, frame.grey)
-        travel = np.abs(body.joints - track.body.joints)[body.scores >= SEEN].max(initial=0) / body.size
-        waited = (frame.stamp - before.stamp) / self.keyframe_period if self.keyframe_period else math.inf
-        track.urgency += max(waited, travel / _TRAVEL + max(doubt - _USUAL_DOUBT, 0) / _DOUBT)
-        track.body = body
+        track.body = self._carry(track.body, before.grey, frame.grey)
+        seconds = frame.stamp - before.stamp
+        slipped = drift(track.looks, self._carry.looks(track.body, frame.image)) - _USUAL_DRIFT
+        track.urgency += seconds * max(1 / self.keyframe_period, slipped / _DRIFT) if self.keyframe_period else math.inf
+        track.lags = {side: lag * math.exp(-seconds / _EASING) for side, lag in track.lags.items()}
 
     def _refresh(self, track: _Track, frame: Frame) -> None:
         reading = self._initialiser.read(frame.image, track.body.box)
         if reading.score < PRESENT:
             track.missed_since, track.urgency = min(track.missed_since, frame.stamp), _OVERDUE
             return
+        shown = eased(self._model, track.body, track.lags)
         track.body = blend(self._model, track.body, measure(self._model, frame.image, reading, self.iterations))
+        track.lags = lags(shown, track.body)
+        track.looks = self._carry.looks(track.body, frame.image)
         track.depth += _DEPTH_GAIN * (depth_of(track.body, frame.camera) - track.depth)
         track.missed_since, track.urgency = math.inf, 0.0
 
@@ -139,7 +146,8 @@ class PeopleTracker:
             wider = self._initialiser.read(frame.image, body.box)
             body = measure(self._model, frame.image, wider, self.iterations) if wider.score >= PRESENT else body
         if not self._tracked(body):
-            self._tracks.append(_Track(next(self._ids), body, depth_of(body, frame.camera)))
+            looks = self._carry.looks(body, frame.image)
+            self._tracks.append(_Track(next(self._ids), body, depth_of(body, frame.camera), looks))
 
     def _tracked(self, body: Body) -> bool:
         return any(same_person(body, track.body) for track in self._tracks)

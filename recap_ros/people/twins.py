@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from recap_ros.arrays import Array
+from recap_ros.geometry import boxes
 from recap_ros.people.aam import OutlineModel
 from recap_ros.people.body import Body, joint_indices
 from recap_ros.people.initialiser import SEEN
@@ -15,13 +16,18 @@ from recap_ros.people.limb import segment_distances
 
 _SAME_JOINT = 1.5
 _SAME_JOINTS = 0.6
+_SCRAP_JOINTS = 3
+_INSIDE = 0.75
 _SAME_SPINE = 0.9
 _SAME_STRETCH = 0.75
 
 
 def same_person(first: Body, second: Body) -> bool:
-    """Whether most of the joints that the less complete body has are the other's."""
+    """Whether most joints of the less complete body are the other's, or it is a scrap inside the other's box."""
     seen = np.stack([first.scores, second.scores]) >= SEEN
+    scrap = (first, second)[int(seen.sum(1).argmin())].box
+    if seen.sum(1).min() <= _SCRAP_JOINTS and boxes.intersection(first.box, second.box) > _INSIDE * boxes.area(scrap):
+        return True
     near = np.abs(first.joints - second.joints) < _SAME_JOINT * max(first.size, second.size)
     return bool((near & seen.all(0)).sum() > _SAME_JOINTS * seen.sum(1).min())
 

@@ -87,6 +87,10 @@ def drawn_model():
         samples += whole_arms(*person.draw(), [person.reading(1.0, seed)])
     assert len(samples) == 32
     shape, poses, outlines = build_shape(samples, 29, 6)
-    scales = Scale(("limb", "part"), 5, 1.2, 0.4), Scale(("limb", "contrast"), 5, 0.6, 0.15)
+    scales = (
+        Scale(("limb",), 5, 1.2, 0.4),
+        Scale(("limb", "contrast", "edges"), 5, 0.7, 0.3),
+        Scale(("limb", "contrast"), 5, 0.4, 0.12),
+    )
     appearance = [build_appearance(shape, [s.view for s in samples], poses, outlines, scale) for scale in scales]
     return OutlineModel(ARM_JOINTS, ARM_PARTS, shape, tuple(appearance))
