@@ -18,6 +18,7 @@ from recap_ros.geometry.transforms import rigid, rotation_matrix
 from recap_ros.objects.category import Category
 
 _CATEGORY = Category.shipped("laptop")
+_ACROSS = np.array([0.0, 1.0, 0.0])
 _UPSIDE_DOWN = rigid(rotation_matrix((0, np.pi, 0)))
 
 
@@ -71,7 +72,7 @@ def _hinges(rng: Generator, pivot: Array, width: float, thickness: float, shell:
     material = shell if rng.random() < 0.4 else any_finish(rng, flat(faces.case_colour(rng)))
     reach, radius = width * rng.uniform(0.3, 0.46), thickness * rng.uniform(0.5, 0.8) + 0.001
     spans = [(-reach, reach)] if rng.random() < 0.5 else [(-reach, 0.03 - reach), (reach - 0.03, reach)]
-    return [Surface(capsule(pivot + (0, a, 0), pivot + (0, b, 0), radius, radius), material) for a, b in spans]
+    return [Surface(capsule(pivot + a * _ACROSS, pivot + b * _ACROSS, radius, radius), material) for a, b in spans]
 
 
 def _lid(rng: Generator, photos: PhotoPool, size: Array, radius: float, case: Array, shell: Material) -> list[Surface]:

@@ -14,6 +14,8 @@ from recap_offline.synthetic.textures import PhotoPool, any_colour, any_finish, 
 from recap_ros.arrays import Array
 from recap_ros.geometry.transforms import rigid
 
+_UP = np.array([0.0, 0.0, 1.0])
+
 
 def block(rng: Generator, photos: PhotoPool, size: Array) -> list[Surface]:
     """A box, book or sheet."""
@@ -70,18 +72,18 @@ def reaching_arm(rng: Generator, target: Array, away: Array) -> list[Surface]:
     skin = Material(mottled(rng, tone if rng.random() < 0.9 else any_colour(rng), 16, 16, 0.05, (8, 8)), 0.1, 6.0)
     sleeve = skin if rng.random() < 0.5 else Material(mottled(rng, any_colour(rng), 32, 32, 0.15, (16, 8)))
     back = veer(away, 0.3)
-    across = veer(np.cross(back, (0, 0, 1)), 0.3)
-    knuckles = target + 0.06 * back + (0, 0, 0.025)
+    across = veer(np.cross(back, _UP), 0.3)
+    knuckles = target + 0.06 * back + 0.025 * _UP
     wrist = knuckles + 0.09 * veer(back, 0.2)
     elbow = wrist + 0.27 * veer(back, 0.3)
     surfaces = [
         Surface(capsule(wrist, elbow, 0.028, 0.045), sleeve),
-        Surface(capsule(elbow, elbow + 0.3 * veer(back + (0, 0, 1), 0.4), 0.045, 0.055), sleeve),
+        Surface(capsule(elbow, elbow + 0.3 * veer(back + _UP, 0.4), 0.045, 0.055), sleeve),
     ]
     for offset in (-0.03, -0.01, 0.01, 0.03, 0.055):
         root = knuckles + offset * across + 0.04 * back * (offset > 0.05)
         middle = root - 0.04 * veer(back, 0.15)
-        tip = middle - 0.04 * veer(back + (0, 0, 0.9), 0.2)
+        tip = middle - 0.04 * veer(back + 0.9 * _UP, 0.2)
         rods = (
             (wrist + 0.3 * offset * across, root, 0.02, 0.013),
             (root, middle, 0.011, 0.009),
