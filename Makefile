@@ -26,7 +26,7 @@ $(WARM): $(INSTALLED) $(shell find recap_ros -name '*.py' -o -name '*.safetensor
 	@touch $@
 
 demo: setup
-	@$(BIN)/python -m recap_ros.ros.demo --source="$$SOURCE" --overlay="$$OVERLAY" $(ARGS)
+	@$(BIN)/recap_demo --source="$$SOURCE" --overlay="$$OVERLAY" $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/python -m ruff check

@@ -10,6 +10,7 @@ from setuptools import find_packages, setup
 
 NAME = "recap_ros"
 ROOT = Path(__file__).resolve().parent
+ROS_EXECUTABLES = ("object_node", "people_node", "replay_node", "recap_demo")
 MANIFEST = ElementTree.parse(ROOT / "package.xml")
 
 # colcon runs on the system's Python, and setuptools writes that into the scripts, which then miss the libraries of the
@@ -62,7 +63,7 @@ setup(
     entry_points={
         "console_scripts": [
             "recap = recap_offline.cli.main:main",
-            *(f"{node} = {NAME}.ros.main:{node}" for node in ("object_node", "people_node", "replay_node")),
+            *(f"{name} = {NAME}.ros.main:{name}" for name in ROS_EXECUTABLES),
         ]
     },
 )

@@ -94,6 +94,7 @@ class VideoWriter:
             codec = self._stream.codec_context
             codec.height, codec.width = (side + side % 2 for side in image.shape[:2])
             codec.pix_fmt, codec.colorspace, codec.time_base, codec.max_b_frames = "yuv420p", _BT601, _TICK, 0
+            self._container.start_encoding()
         self._time += frame_step(stamp - self._stamp)
         self._stamp = stamp
         frame = av.VideoFrame.from_ndarray(_fit(image, self._stream.width, self._stream.height), "rgb24")

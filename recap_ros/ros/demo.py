@@ -159,7 +159,7 @@ def play(source: Source, overlay: Path, replay_parameters: dict[str, object]) ->
 
 def main() -> None:
     """Run the demo. It fails if nothing arrives, or if the embedded clip yields no laptop or no arm."""
-    parser = argparse.ArgumentParser("demo", description=__doc__)
+    parser = argparse.ArgumentParser("recap_demo", description=__doc__)
     parser.add_argument("--source", default="demo", help="a video, bag, folder or image, or a webcam's number")
     parser.add_argument("--overlay", type=Path, default=Path("runs/demo.mp4"), help="the video to write")
     parser.add_argument("--camera-info", dest="calibration", default="", help="a ROS or OpenCV calibration file")
@@ -181,7 +181,3 @@ def main() -> None:
             raise RecapError("the clip shows a laptop and two arms, but they were not both found")
     except RecapError as error:
         sys.exit(f"demo: {error}")
-
-
-if __name__ == "__main__":
-    main()

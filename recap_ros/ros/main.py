@@ -1,4 +1,4 @@
-"""The nodes' executables. Nothing heavy is imported here, so that Ctrl-C is clean from the first moment."""
+"""The executables. Nothing heavy is imported here, so that Ctrl-C is clean from the first moment."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 
 from recap_ros.errors import RecapError
 from recap_ros.ros.dds import make_room_for_images
@@ -26,6 +27,7 @@ def _run(name: str, class_name: str) -> None:
     on_interrupt(lambda: os._exit(0))
     try:
         import rclpy
+        from rclpy.exceptions import InvalidHandle
         from rclpy.executors import SingleThreadedExecutor
         from rclpy.signals import SignalHandlerOptions
 
@@ -43,7 +45,9 @@ def _run(name: str, class_name: str) -> None:
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         while not node.finished:
-            executor.spin_once(_SPIN_SECONDS)
+            # A message may be waiting on a subscription that a callback has just replaced.
+            with suppress(InvalidHandle):
+                executor.spin_once(_SPIN_SECONDS)
         executor.shutdown()
         node.destroy_node()
     except RecapError as error:
@@ -69,3 +73,9 @@ def replay_node() -> None:
     """Publish a file or a webcam as a camera."""
     make_room_for_images()
     _run("replay_node", "ReplayNode")
+
+
+def recap_demo() -> None:
+    """Play a source through the nodes."""
+    on_interrupt(lambda: os._exit(128 + signal.SIGINT))
+    importlib.import_module(f"{__package__}.demo").main()

@@ -36,8 +36,8 @@ QUEUE = 10
 _WATCH_PERIOD = 0.1
 _REPORT_PERIOD = 1.0
 _WARNING_PERIOD = 5.0
-_REPORTS_BEFORE_LOGGING = 3
-"""A problem is logged once it has lasted this many reports, so that a camera which is still starting causes none."""
+_GRACE = 2.5
+"""A problem is logged once it has lasted this many seconds, so that a camera which is still starting causes none."""
 
 
 @dataclass(frozen=True)
@@ -63,10 +63,10 @@ class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", QUEUE)
         self._board, self._meter = MarkerBoard(), Meter()
         self._frame_id = self._fault = ""
-        self._stamp = self._heard = 0.0
+        self._heard = 0.0
         self._silent = True
         self._skipped = self._tracked = 0
-        self._problem, self._problem_reports = "", 0
+        self._problem, self._problem_since, self._logged = "", 0.0, ""
         # Simulated time stops with the bag whose silence is to be reported.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(_WATCH_PERIOD, self._watch, clock=steady)
@@ -149,7 +149,7 @@ class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
             self._fault = f"skipped an image on {self._input.images.topic}: {_describe(error)}"
             self.get_logger().warning(self._fault, throttle_duration_sec=_WARNING_PERIOD)
             return
-        self._frame_id, self._stamp, self._silent = message.header.frame_id.lstrip("/"), frame.stamp, False
+        self._frame_id, self._silent = message.header.frame_id.lstrip("/"), False
         header, metric = Header(stamp=message.header.stamp, frame_id=self._frame_id), not self._input.not_metric
         self._publish(header, scene, metric)
         age = seconds(self.get_clock().now().to_msg()) - frame.stamp
@@ -162,7 +162,7 @@ class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
     def _publish(self, header: Header, scene: Scene, metric: bool) -> None:
         tracks = self.publish(header, scene, metric)
         self._tracked = len(tracks.values)
-        self._status.publish(self._roster.update(header, tracks.values, scene.stamp))
+        self._status.publish(self._roster.update(header, tracks.values, time.monotonic()))
         if self._markers.get_subscription_count():
             self._markers.publish(self._board.update(header, tracks.markers))
 
@@ -171,7 +171,7 @@ class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
         self._silent = True
         if self._heard:
             header = Header(stamp=self.get_clock().now().to_msg(), frame_id=self._frame_id)
-            self._publish(header, Scene(self._stamp + time.monotonic() - self._heard, Camera.guess(1, 1)), True)
+            self._publish(header, Scene(seconds(header.stamp), Camera.guess(1, 1)), metric=True)
 
     def _watch(self) -> None:
         if self._input is not None:
@@ -209,11 +209,12 @@ class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
     def _log(self, problem: str) -> None:
         """Log each lasting problem once, and its end."""
         if problem != self._problem:
-            if not problem and self._problem_reports >= _REPORTS_BEFORE_LOGGING:
-                self.get_logger().info("all outputs are published")
-            self._problem, self._problem_reports = problem, 0
-        self._problem_reports += 1
-        if problem and self._problem_reports == _REPORTS_BEFORE_LOGGING:
+            self._problem, self._problem_since = problem, time.monotonic()
+        if problem != self._logged and not problem:
+            self._logged = problem
+            self.get_logger().info("all outputs are published")
+        elif problem != self._logged and time.monotonic() - self._problem_since > _GRACE:
+            self._logged = problem
             self.get_logger().warning(problem)
 
 

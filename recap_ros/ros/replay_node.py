@@ -30,7 +30,7 @@ from recap_ros.ros.parameters import Parameters
 from recap_ros.ros.settings import ReplaySettings
 
 _LINK_FROM_OPTICAL = rigid([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
-_RESEND_PERIOD = 2.0
+_RESEND_PERIOD = 1.0
 _WARNING_PERIOD = 5.0
 _MIN_WAIT = 1e-4
 _MAX_CATCH_UP = 0.02

@@ -31,7 +31,7 @@ class Roster:
     def update(self, header: Header, tracked: Mapping[str, Mapping[str, object]], now: float) -> DiagnosticArray:
         """The status of each id: first the tracked ones in their order and with their values, then the lost."""
         ages = {name: now - seen for name, seen in self._seen.items() if name not in tracked}
-        lost = {name: age for name, age in ages.items() if 0 <= age <= self._keep_lost}
+        lost = {name: age for name, age in ages.items() if age <= self._keep_lost}
         self._seen = {name: self._seen[name] for name in lost} | dict.fromkeys(tracked, now)
         statuses = [status_message(name, DiagnosticStatus.OK, TRACKED, values) for name, values in tracked.items()]
         statuses += [status_message(name, DiagnosticStatus.WARN, LOST, {"lost_for": age}) for name, age in lost.items()]

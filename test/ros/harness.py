@@ -20,7 +20,7 @@ from recap_ros.geometry.transforms import rigid
 from recap_ros.ros.processes import node_command, running
 
 PATIENCE = 120
-RESEND = 2
+RESEND = 1
 FRAME = "test_optical_frame"
 OUTPUTS = {
     "object_node": {"objects/status": DiagnosticArray, "objects/joint_states": JointState},

@@ -10,7 +10,7 @@ from recap_ros.ros.demo import merge_overlays
 
 
 def demo(*arguments):
-    command = [sys.executable, "-m", "recap_ros.ros.demo", *map(str, arguments)]
+    command = [sys.executable, "-c", "from recap_ros.ros.main import recap_demo; recap_demo()", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=400, check=False)
 
 

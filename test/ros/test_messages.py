@@ -119,7 +119,6 @@ def test_a_lost_track_is_reported_for_a_while():
     _, lost = roster.update(HEADER, {"b": {}}, 11.5).status
     assert (lost.name, lost.level, lost.message) == ("a", DiagnosticStatus.WARN, "lost")
     assert [status.name for status in roster.update(HEADER, {}, 12.5).status] == ["b"]
-    assert not roster.update(HEADER, {}, 0.0).status
 
 
 def test_gaps_in_the_stamps_count_as_dropped_frames():
