@@ -1,7 +1,7 @@
 """The shape model of a limb: a linear model of its outline, laid along a chain of bones.
 
-Points here are complex numbers x + iy, so that a product turns and scales. A linear model alone cannot fold an elbow or
-shorten a bone without thinning it; here the bones do both, and the modes are left with the flesh and the sleeve.
+Points here are complex numbers x + iy, so that a product turns and scales. The bones do the bending and the
+foreshortening, so that any skeleton has a plausible mean outline; the modes are left with the flesh and the sleeve.
 """
 
 from __future__ import annotations

@@ -21,7 +21,7 @@ from recap_ros.people.limb import Skin, as_complex, as_pixels
 Looks = dict[str, Array]
 
 _WORKING_SIZE = 8.0
-"""The region is shrunk until an arm's radius is this many pixels."""
+"""The region is shrunk until an arm's radius is about this many pixels."""
 _MARGIN = 4.0
 _WINDOW = (7, 7)
 _LEVELS = 2
@@ -35,7 +35,7 @@ _PROBES = 20
 _PROBE_OFFSET = 0.4
 _OUTLIER = 0.25
 _DAMPING = 0.1
-_REWEIGHTINGS = 3
+_REWEIGHTINGS = 2
 
 
 class Carrier:
@@ -109,10 +109,12 @@ def _flow(before: Array, after: Array, points: Array, size: float) -> tuple[Arra
     pixels = as_pixels(points)
     region = boxes.bounds(pixels) + _MARGIN * size * np.array([-1, -1, 1, 1])
     left, top, right, bottom = boxes.clip(region, *after.shape[::-1]).astype(int)
-    extent = np.array([right + 1 - left, bottom + 1 - top])
-    small = np.maximum(extent * min(_WORKING_SIZE / size, 1), 1).astype(int)
-    first, second = (shrink(image[top : bottom + 1, left : right + 1], *small) for image in (before, after))
-    starts = ((pixels - (left, top) + 0.5) * small / extent - 0.5).astype(np.float32)
+    # Whole factors are much the fastest to shrink by.
+    factor = min(max(round(size / _WORKING_SIZE), 1), right + 1 - left, bottom + 1 - top)
+    width, height = (right + 1 - left) // factor, (bottom + 1 - top) // factor
+    window = np.s_[top : top + height * factor, left : left + width * factor]
+    first, second = shrink(before[window], width, height), shrink(after[window], width, height)
+    starts = ((pixels - (left, top) + 0.5) / factor - 0.5).astype(np.float32)
     ends, status, errors = cv2.calcOpticalFlowPyrLK(
         first,
         second,
@@ -125,4 +127,4 @@ def _flow(before: Array, after: Array, points: Array, size: float) -> tuple[Arra
     )
     found = status.ravel() > 0
     trust = found / (1 + (np.where(found, errors.ravel(), 0) / _MISMATCH) ** 2)
-    return np.where(found, as_complex((ends - starts) * extent / small), 0), trust
+    return np.where(found, as_complex((ends - starts) * factor), 0), trust
