@@ -56,10 +56,10 @@ def draw_scene(image: Image, scene: Scene, readings: bool = True) -> Image:
     for person in scene.people:
         _draw_person(canvas, person)
     for item in scene.objects:
-        text = "  ".join([item.id, *(joint_text(joint) for joint in item.joints if readings)])
+        text = " · ".join([item.id, *(joint_text(joint) for joint in item.joints if readings)])
         canvas.label(text, _top(item.box), part_colour(1))
     for person in scene.people:
-        canvas.label(person.id, _top(person.box), OUTLINE_COLOURS["left_arm"])
+        canvas.label(f"person {person.id}", _top(person.box), OUTLINE_COLOURS["left_arm"])
     return canvas.image
 
 

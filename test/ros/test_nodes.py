@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
-from harness import FRAME, Rig, matrix
+from harness import FRAME, PATIENCE, Rig, matrix
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import SetParameters
@@ -39,7 +39,8 @@ def send(rig, camera=STILL.camera, frame_id=FRAME):
 
 def until(rig, condition, send=send):
     """Send frames until their outputs meet a condition."""
-    for _ in range(100):
+    deadline = time.monotonic() + PATIENCE
+    while time.monotonic() < deadline:
         if condition(answer := send(rig)):
             return answer
     raise AssertionError(f"the last outputs were {answer}")
