@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ament_index_python.packages import get_package_share_directory
+from ament_index_python.packages import get_package_share_directory, get_packages_with_prefixes
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch.conditions import evaluate_condition_expression
@@ -61,6 +61,9 @@ def nodes(context: LaunchContext) -> list[Node]:
     if given["source"]:
         started.append(node("replay_node", "source", "fov_deg", on_exit=Shutdown()))
     if enabled("rviz"):
+        # Launch would fail only after starting the other nodes, and leave them running.
+        if "rviz2" not in get_packages_with_prefixes():
+            raise RuntimeError("rviz:=true needs RViz: sudo apt install ros-$ROS_DISTRO-rviz2")
         frame = given["rviz_frame"] or ("replay_link" if given["source"] else "camera_link")
         arguments = ["-d", str(CONFIG / "perception.rviz"), "-f", frame]
         topics = [(f"/recap/{topic}", topic) for topic in RVIZ_TOPICS]
@@ -74,6 +77,8 @@ def nodes(context: LaunchContext) -> list[Node]:
                 **common,
             )
         )
+    if not started:
+        raise RuntimeError("there is nothing to start with objects:=none and people:=false")
     return started
 
 
