@@ -49,7 +49,11 @@ def nodes(context: LaunchContext) -> list[Node]:
 
     def node(executable: str, *names: str, **options: object) -> Node:
         """One of our nodes. Those of the named arguments that were given replace the file's values."""
-        values = {name: ParameterValue(given[name], value_type=str) for name in names if given[name]}
+        values = {
+            name: ParameterValue(LaunchConfiguration(name), value_type=float if name == "fov_deg" else str)
+            for name in names
+            if given[name]
+        }
         options |= {"parameters": [parameter_file, values | clock], "remappings": inputs}
         return Node(package=PACKAGE, executable=executable, name=executable, **common, **options)
 
