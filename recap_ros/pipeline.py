@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from recap_ros.errors import RecapError
 from recap_ros.frame import Frame
+from recap_ros.geometry.boxes import area
 from recap_ros.geometry.camera import Camera
 from recap_ros.inference.encoder import Encoder
 from recap_ros.inference.model_file import available
 from recap_ros.inference.runtime import Runtime
-from recap_ros.inference.search import Search
+from recap_ros.inference.search import Findings, Search
+from recap_ros.objects.result import ArticulatedObject
 from recap_ros.objects.tracker import ObjectTracker, object_trackers
+from recap_ros.objects.zoom import best_camera
 from recap_ros.people.tracker import PeopleTracker
 from recap_ros.scene import Scene
 
@@ -49,7 +53,7 @@ class Pipeline:
         names = available("object") if objects is None else objects
         if not names and not people:
             raise RecapError("there is nothing to look for: no object models and no people")
-        encoder = Encoder(Runtime(device, threads))
+        self.encoder = encoder = Encoder(Runtime(device, threads))
         self.object_trackers: dict[str, ObjectTracker] = object_trackers(names, encoder, sizes or {}, keep_lost)
         self.people_tracker = PeopleTracker(encoder) if people else None
         finders = {name: tracker.find for name, tracker in self.object_trackers.items()}
@@ -61,31 +65,50 @@ class Pipeline:
     def reset(self) -> None:
         """Forget all tracks: the next frame is a still, or the first of a sequence."""
         self.search.reset()
-        for tracker in self.object_trackers.values():
-            tracker.reset()
+        self._reset_objects()
         if self.people_tracker is not None:
             self.people_tracker.reset()
+        self._given: Camera | None = None
         self._last = Scene(-math.inf, Camera.guess(1, 1))
         self._clock = 0.0
 
     def process(self, frame: Frame) -> Scene:
-        """Track into the next frame. A stamp that goes back, or another camera, starts a new sequence."""
-        if frame.stamp < self._last.stamp or frame.camera != self._last.camera:
+        """Track into the next frame. A stamp that goes back, or another camera, starts a new sequence.
+
+        If the camera is assumed and an object in a sequence's first frame shows a clearly different perspective,
+        the scenes carry a camera with that focal length instead.
+        """
+        if frame.stamp < self._last.stamp or frame.camera != self._given:
             self.reset()
+        first, self._given = self._given is None, frame.camera
         # The trackers get a clock that always advances, since some drivers repeat one stamp.
         step = frame.stamp - self._last.stamp
         self._clock += step if 0 < step < math.inf else _NOMINAL_STEP
-        timed = Frame(frame.image, frame.camera, self._clock)
+        timed = Frame(frame.image, frame.camera if first else self._last.camera, self._clock)
 
         before = (*self._last.objects, *self._last.people)
         found = self.search.update(timed, [item.box for item in before])
-        objects = tuple(
-            item
-            for name, tracker in self.object_trackers.items()
-            for item in tracker.update(timed, found.get(name, []))
-        )
+        objects = self._objects(timed, found)
+        if first and objects and frame.camera.assumed:
+            timed = replace(timed, camera=self._zoomed(frame.camera, objects))
+            if timed.camera != frame.camera:
+                self._reset_objects()
+                objects = self._objects(timed, found)
         people = self.people_tracker.update(timed, found.get(_PEOPLE, [])) if self.people_tracker else []
         if len(objects) + len(people) < len(before):
             self.search.hurry()
-        self._last = Scene(frame.stamp, frame.camera, objects, tuple(people))
+        self._last = Scene(frame.stamp, timed.camera, objects, tuple(people))
         return self._last
+
+    def _objects(self, frame: Frame, found: Findings) -> tuple[ArticulatedObject, ...]:
+        trackers = self.object_trackers.items()
+        return tuple(item for name, tracker in trackers for item in tracker.update(frame, found.get(name, [])))
+
+    def _reset_objects(self) -> None:
+        for tracker in self.object_trackers.values():
+            tracker.reset()
+
+    def _zoomed(self, guess: Camera, objects: Sequence[ArticulatedObject]) -> Camera:
+        largest = max(objects, key=lambda item: float(area(item.box)))
+        tracker = self.object_trackers[largest.category]
+        return best_camera(tracker.model.solver, tracker.tracks[largest.id].sighting.estimate, guess)

@@ -44,7 +44,12 @@ def room() -> list[Surface]:
 
     mug = lathe((0, 0.038, 0.04, 0.04, 0.035, 0.034, 0), (0, 0, 0.004, 0.095, 0.095, 0.01, 0.01), sides=24)
     surfaces = [
-        *box((0.8, 1.7, 0.035), (0.1, 0, -0.0175), mottled(rng, np.array([196, 152, 108]), 512, 512, 0.05, (160, 5)), 0.05),
+        *box(
+            (0.8, 1.7, 0.035),
+            (0.1, 0, -0.0175),
+            mottled(rng, np.array([196, 152, 108]), 512, 512, 0.05, (160, 5)),
+            0.05,
+        ),
         *box((6, 8, 0.02), (0, 0, -TABLE), mottled(rng, np.array([128, 124, 120]), 512, 512, 0.04, (200, 200))),
         *box((0.05, 8, 4), (-1.7, 0, 1), mottled(rng, np.array([218, 214, 204]), 64, 64, 0.01, (8, 8))),
         *box((0.04, 8, 0.1), (-1.67, 0, 0.05 - TABLE), (240, 240, 238)),
@@ -54,7 +59,9 @@ def room() -> list[Surface]:
     ]
     for index in range(9):
         height = rng.uniform(0.18, 0.26)
-        surfaces += box((0.16, 0.04, height), (-1.55, -1.3 + 0.045 * index, 0.435 + height / 2), rng.uniform(50, 200, 3))
+        surfaces += box(
+            (0.16, 0.04, height), (-1.55, -1.3 + 0.045 * index, 0.435 + height / 2), rng.uniform(50, 200, 3)
+        )
     return surfaces
 
 
@@ -102,7 +109,9 @@ def main() -> None:
         video += cv2.resize(rendering.image, (CAMERA.width, CAMERA.height), interpolation=cv2.INTER_AREA).tobytes()
         truth = {"hinge": round(hinge, 5), "camera_from_base": _listed(invert(world_from_camera) @ world_from_base, 5)}
         for side, label in ARM_LABELS.items():
-            contours = cv2.findContours((rendering.labels == label).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+            contours = cv2.findContours(
+                (rendering.labels == label).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE
+            )[0]
             outline = (cv2.approxPolyDP(max(contours, key=cv2.contourArea), 2.0, True)[:, 0] + 0.5) / FINE - 0.5
             points = {name: _listed(apply(camera_from_figure, point), 3) for name, point in joints[side].items()}
             truth[f"{side}_arm"] = {"outline": _listed(outline, 0), **points}
@@ -112,7 +121,9 @@ def main() -> None:
     encoding = ["-c:v", "libx264", "-crf", "19", "-pix_fmt", "yuv420p", "-y", str(folder.resolve() / "clip.mp4")]
     subprocess.run(["ffmpeg", "-loglevel", "error", *source, *encoding], input=video, check=True)
     camera = {name: getattr(CAMERA, name) for name in ("width", "height", "fx", "fy", "cx", "cy")}
-    (folder / "truth.json").write_text(json.dumps({"camera": camera, "fps": FPS, "frames": frames}, separators=(",", ":")))
+    (folder / "truth.json").write_text(
+        json.dumps({"camera": camera, "fps": FPS, "frames": frames}, separators=(",", ":"))
+    )
 
 
 def _listed(values: Array, digits: int) -> Any:

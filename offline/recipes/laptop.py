@@ -8,17 +8,17 @@ from functools import partial
 import numpy as np
 import torch
 
-from recap_offline.datasets.coco import read_photos
+from recap_offline.datasets.coco import Photo, read_photos
 from recap_offline.synthetic.laptop import LAPTOPS
 from recap_offline.synthetic.textures import PhotoPool
 from recap_offline.training.cache import TokenCache, fill_cache
 from recap_offline.training.finder import train_finder
 from recap_offline.training.loop import Schedule
-from recap_offline.training.photo_views import photo_sample
+from recap_offline.training.photo_views import photo_close_up, photo_sample
 from recap_offline.training.recap import RecapObjective, train_recap
 from recap_offline.training.recipe import Job, run_recipe
-from recap_offline.training.renders import object_sample, scene_sample
-from recap_ros.inference.model_file import read_model, write_model
+from recap_offline.training.renders import close_up_sample, object_sample, scene_sample
+from recap_ros.inference.model_file import ModelFile, read_model, write_model
 from recap_ros.inference.network.finder import FinderNet
 from recap_ros.inference.network.weights import load_weights, stored_weights
 from recap_ros.objects.category import Category
@@ -30,36 +30,50 @@ CATEGORY = Category.shipped("laptop")
 PHOTO_SETS = ("doordetect", "coco128", "ewaste", "laptops_web", "lsp_extended")
 
 
-def fill_caches(job: Job) -> None:
-    """Render and encode the crops, the wide scenes and the views of real photos."""
+def training_photos(job: Job) -> tuple[list[list[Photo]], PhotoPool]:
+    """The groups that the finder draws from equally, and the backdrops for renders."""
     sets = {name: [photo for photo in read_photos(job.extra / name) if photo.split == "train"] for name in PHOTO_SETS}
     shown = [photo for photos in sets.values() for photo in photos if len(photo.boxes(CATEGORY.name))]
     backdrops = PhotoPool([photo.path for photo in sets["doordetect"] + sets["coco128"] if photo not in shown])
+    return [shown, sets["doordetect"], *sets.values()], backdrops
+
+
+def build_recap(job: Job, compact: ModelFile) -> tuple[Recap, LayoutSpace]:
+    """Train ReCAP on crops of rendered laptops."""
+    sampler = partial(object_sample, CATEGORY, LAPTOPS, training_photos(job)[1])
+    fill_cache(job.work / "crops", sampler, job.scaled(110_000), job.device)
+    space = LayoutSpace.of(np.load(job.work / "crops" / "layout.npy"))
+    torch.manual_seed(0)
+    network = Recap(load_weights(CompactBackbone(), compact.group("backbone")), len(CATEGORY.parts))
+    objective = RecapObjective(network, CATEGORY, space).to(job.device)
+    schedule = Schedule(job.scaled(6000), batch=256, rate=2e-3)
+    train_recap(objective, TokenCache(job.work / "crops", job.device), schedule, job.work / "recap.safetensors")
+    return network, space
+
+
+def build_finder(job: Job) -> FinderNet:
+    """Train the finder on wide views and close-ups, both rendered and real."""
+    groups, backdrops = training_photos(job)
     samplers = {
-        "crops": (partial(object_sample, CATEGORY, LAPTOPS, backdrops), 110_000),
-        "scenes": (partial(scene_sample, LAPTOPS, backdrops), 16_000),
-        "photos": (partial(photo_sample, [shown, sets["doordetect"], *sets.values()], CATEGORY.name), 14_000),
+        "scenes": partial(scene_sample, LAPTOPS, backdrops),
+        "close_ups": partial(close_up_sample, CATEGORY, LAPTOPS, backdrops),
+        "photos": partial(photo_sample, groups, CATEGORY.name),
+        "photo_close_ups": partial(photo_close_up, groups, CATEGORY.name),
     }
-    for name, (sampler, count) in samplers.items():
-        fill_cache(job.work / name, sampler, job.scaled(count), job.device)
+    for seed, (name, sampler) in enumerate(samplers.items(), 1):
+        fill_cache(job.work / name, sampler, job.scaled(18_000), job.device, seed=seed)
+    torch.manual_seed(0)
+    finder = FinderNet(width=64).to(job.device)
+    caches = [(TokenCache(job.work / name, job.device), 1 / len(samplers)) for name in samplers]
+    schedule = Schedule(job.scaled(1600), batch=384, rate=2e-3, decay=0.2)
+    train_finder(finder, caches, schedule, job.work / "finder.safetensors")
+    return finder
 
 
 def build(job: Job) -> None:
     """Train ReCAP on rendered laptops, and the finder on renders and photos."""
     compact = read_model("compact", "backbone")
-    fill_caches(job)
-    crops = TokenCache(job.work / "crops", job.device)
-    space = LayoutSpace.of(np.load(job.work / "crops" / "layout.npy"))
-    torch.manual_seed(0)
-    network = Recap(load_weights(CompactBackbone(), compact.group("backbone")), len(CATEGORY.parts))
-    objective = RecapObjective(network, CATEGORY, space).to(job.device)
-    train_recap(objective, crops, Schedule(job.scaled(6000), batch=256, rate=2e-3), job.work / "recap.safetensors")
-
-    finder = FinderNet(width=64).to(job.device)
-    scenes, photos = (TokenCache(job.work / name, job.device) for name in ("scenes", "photos"))
-    schedule = Schedule(job.scaled(1500), batch=256, rate=2e-3, decay=0.2)
-    train_finder(finder, [(crops, 0.2), (scenes, 0.35), (photos, 0.45)], schedule, job.work / "finder.safetensors")
-
+    (network, space), finder = build_recap(job, compact), build_finder(job)
     layout = {"layout.mean": space.mean, "layout.modes": space.modes}
     write_model(
         job.output,

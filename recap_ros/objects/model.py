@@ -14,7 +14,6 @@ from recap_ros.geometry import boxes
 from recap_ros.inference.encoder import Encoder
 from recap_ros.inference.finder import Finder
 from recap_ros.inference.model_file import read_model
-from recap_ros.inference.tokens import CROP_CELLS, TOKEN_WIDTH
 from recap_ros.objects.category import Category
 from recap_ros.objects.estimate import MAP_CELLS, Estimate
 from recap_ros.objects.layout import LayoutSpace
@@ -28,6 +27,7 @@ _ON_PART = 0.7
 _LEAST_CELLS = 40
 _LEAST_SCORE = 0.05
 _SAME_OBJECT = 0.3
+_USELESS_ERROR = 0.06
 _WELL_FRAMED = 0.15
 _LOOKS_CLOSED = 0.2
 _CELL_CENTRES = cell_centres(MAP_CELLS)
@@ -35,7 +35,10 @@ _CELL_CENTRES = cell_centres(MAP_CELLS)
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
-    """What one crop shows: ReCAP's estimate, the fit to it, and the finder's score for that same object."""
+    """What one crop shows: ReCAP's estimate, the fit to it, and a score that it is an object of the category.
+
+    The score is the finder's for that same object, lowered as far as ReCAP expects its own points to be wrong.
+    """
 
     lens: Lens
     estimate: Estimate
@@ -55,25 +58,20 @@ class ObjectModel:
         self.solver = Solver(self.category, LayoutSpace(**model.group("layout")))
         self.finder = Finder(model, encoder.runtime)
         self._encoder = encoder
+        self._files = model, backbone
+        self.network = encoder.runtime.load(self.torch_network, model.digest + backbone.digest)
 
-        def build() -> Deployable:
-            import torch
+    def torch_network(self) -> Deployable:
+        """ReCAP as the torch module from which `network` is made."""
+        from recap_ros.objects.network.recap import deployable
 
-            from recap_ros.inference.network.deploy import Deployable
-            from recap_ros.inference.network.weights import load_weights
-            from recap_ros.objects.network.backbone import CompactBackbone
-            from recap_ros.objects.network.recap import EXACT_LAYERS, Recap
-
-            network = Recap(load_weights(CompactBackbone(), backbone.group("backbone")), len(self.category.parts))
-            load_weights(network.own, model.group("recap"))
-            return Deployable(network, (torch.zeros(1, CROP_CELLS, CROP_CELLS, TOKEN_WIDTH),), exact=EXACT_LAYERS)
-
-        self._network = encoder.runtime.load(build, model.digest + backbone.digest)
+        model, backbone = self._files
+        return deployable(backbone.group("backbone"), model.group("recap"), len(self.category.parts))
 
     def settle(self, frame: Frame, lens: Lens, expected: Array | None = None) -> Sighting | None:
         """`look`, and once more if the object turns out to be badly framed."""
         sighting = self.look(frame, lens, expected)
-        if sighting is None:
+        if sighting is None or sighting.score < _LEAST_SCORE:
             return None
         better = Lens.around(self.solver.corners(sighting.fit.belief.pose))
         return sighting if lens.difference(better) < _WELL_FRAMED else self.look(frame, better, expected)
@@ -85,7 +83,7 @@ class ObjectModel:
         without that, the one that faces the camera.
         """
         tokens = self._encoder(lens.crop(frame.image, frame.camera))
-        rotation, states, shape, parts, probabilities, coordinates, errors = (x[0] for x in self._network(tokens))
+        rotation, states, shape, parts, probabilities, coordinates, errors = (x[0] for x in self.network(tokens))
         seen = probabilities > _ON_PART
         if seen.sum() < _LEAST_CELLS:
             return None
@@ -106,7 +104,8 @@ class ObjectModel:
             estimate = max(estimate, turned, key=lambda option: float((option.rotation * wanted).sum()))
         extent = boxes.bounds(_CELL_CENTRES[seen])
         scores = [x.score for x in self.finder(tokens, _LEAST_SCORE) if boxes.iou(x.box, extent) > _SAME_OBJECT]
-        return Sighting(lens, estimate, self.solver.fit_dense(estimate), max(scores, default=0.0))
+        score = max(scores, default=0.0) / (1 + (float(np.median(estimate.errors)) / _USELESS_ERROR) ** 4)
+        return Sighting(lens, estimate, self.solver.fit_dense(estimate), score)
 
 
 def _orthonormal(rotation: Array) -> Array:

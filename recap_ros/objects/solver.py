@@ -78,7 +78,7 @@ class Solver:
         distance = max(float(np.linalg.norm(translation)), 0.5)
         translation = translation if translation @ rays.mean(0) > 0.3 else distance * rays.mean(0)
         pose = Pose(pose.rotation, translation, pose.states, pose.shape)
-        weight = min(_INDEPENDENT_POINTS / len(chosen), 0.25)
+        weight = min(_INDEPENDENT_POINTS / len(chosen), 0.5)
         constraints = Constraints(parts, coordinates, normals, errors / distance, weight)
         return self.fit(constraints, Belief(pose, pose.covariance(**_REGRESSION_SIGMAS)))
 

@@ -41,8 +41,8 @@ def labelled_frames(data: Path, category: str) -> Iterator[tuple[dict[str, Any],
 def evaluate_real_frames(data: Path, pipeline: Pipeline, category: str, track: bool) -> list[Row]:
     """Median errors in degrees per object, and their mean. With `track`, clips are followed; else all are stills.
 
-    `regressed` is the pose head's own output at the last keyframe, before the solver. `constant` is the best guess
-    that ignores the image: the median of all labels.
+    `regressed` is the pose head's own output, before the solver; only stills have it in every frame. `constant` is
+    the best guess that ignores the image: the median of all labels.
     """
     frames = list(labelled_frames(data, category))
     usual_state = np.median([record["joint_position"] for record, _ in frames])
@@ -75,12 +75,13 @@ def evaluate_real_frames(data: Path, pipeline: Pipeline, category: str, track: b
     medians["mean"] = np.r_[table[:, :-1].mean(0), np.nanmean(table[:, -1])]
     errors["mean"] = [row for name in counts for row in errors[name]]
     counts["mean"] = len(frames)
+    hidden = [key for key in _ERRORS if track and key.endswith("regressed")]
     return [
         {
             "object": name,
             "frames": count,
             "found %": 100 * len(errors[name]) / count,
-            **dict(zip(_ERRORS, medians[name].tolist(), strict=True)),
+            **{key: value for key, value in zip(_ERRORS, medians[name].tolist(), strict=True) if key not in hidden},
             "worst joint": max((row[0] for row in errors[name]), default=np.nan),
         }
         for name, count in counts.items()

@@ -48,13 +48,13 @@ def shape_sample(photos: PhotoPool, rng: Generator) -> Sample:
     """A crop of a shape of no category: `pixels`, and the maps `labels` (1 on it) and `depth`, with the `reach`."""
     while True:
         shape = placed(assembly(rng, photos), np.eye(4), label=1)
-        crop = _crop(rng, photos, shape, np.concatenate([surface.mesh.vertices for surface in shape]))
+        crop = _crop(rng, photos, shape, _vertices(shape))
         if np.count_nonzero(crop.labels) >= _LEAST_CELLS:
             return crop.sample()
 
 
 def object_sample(category: Category, generator: ShapeGenerator, photos: PhotoPool, rng: Generator) -> Sample:
-    """A crop of one object, like `shape_sample` but labelled by part, with its pose and the finder's targets.
+    """A crop of one object, like `shape_sample` but labelled by part, with its pose.
 
     Lengths are in base widths. `lens_from_base` (2, 4, 4) and `boxes_from_lens` (2, parts, 4, 4) hold the true pose
     and then the one that looks the same, if there is one.
@@ -77,16 +77,26 @@ def object_sample(category: Category, generator: ShapeGenerator, photos: PhotoPo
     pose = crop.lens_from_world @ world_from_base
     pose[:3, 3] /= width
     poses = np.stack([pose, pose @ rigid(category.half_turn()) if unit.states.max() < _CLOSED else pose])
-    seen = (_visible_box(crop.labels > 0) + 0.5) * CROP / MAP_CELLS - 0.5
     return {
         **crop.sample(),
-        **finder_targets(seen[None], np.zeros((0, 4)), CROP_CELLS, CROP_CELLS),
         "depth": (crop.depth / width).astype(np.float32),
         "lens_from_base": poses.astype(np.float32),
         "boxes_from_lens": np.linalg.inv(poses[:, None] @ unit.base_from_boxes).astype(np.float32),
         "layout": unit.layout.astype(np.float32),
         "states": unit.states.astype(np.float32),
     }
+
+
+def close_up_sample(category: Category, generator: ShapeGenerator, photos: PhotoPool, rng: Generator) -> Sample:
+    """A crop like the tracker's, of an object or of something else, with the finder's targets."""
+    found = np.zeros((0, 4))
+    if rng.random() < 0.5:
+        sample = object_sample(category, generator, photos, rng)
+        pixels, found = sample["pixels"], (_visible_box(sample["labels"] > 0)[None] + 0.5) * CROP / MAP_CELLS - 0.5
+    else:
+        other = (generator.lookalike if rng.random() < 0.75 else assembly)(rng, photos)
+        pixels = _crop(rng, photos, other, _vertices(other)).image
+    return {"pixels": pixels, **finder_targets(found, np.zeros((0, 4)), CROP_CELLS, CROP_CELLS)}
 
 
 def scene_sample(generator: ShapeGenerator, photos: PhotoPool, rng: Generator) -> Sample:
@@ -116,6 +126,10 @@ def scene_sample(generator: ShapeGenerator, photos: PhotoPool, rng: Generator) -
     clear = boxes.area(found) > (1.5 * PATCH) ** 2
     pixels = degrade(np.asarray(cv2.resize(rendering.image, (VIEW, VIEW), interpolation=cv2.INTER_AREA)), rng)
     return {"pixels": pixels, **finder_targets(found[clear], found[~clear], VIEW // PATCH, VIEW // PATCH)}
+
+
+def _vertices(surfaces: list[Surface]) -> Array:
+    return np.concatenate([surface.mesh.vertices for surface in surfaces])
 
 
 def _resting(specimen: Specimen, pose: Array) -> Array:

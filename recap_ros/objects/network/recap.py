@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from recap_ros.arrays import Array
+from recap_ros.inference.network.deploy import Deployable
 from recap_ros.inference.network.layers import mlp, zeroed
-from recap_ros.inference.tokens import TOKEN_WIDTH
+from recap_ros.inference.network.weights import load_weights
+from recap_ros.inference.tokens import CROP_CELLS, TOKEN_WIDTH
 from recap_ros.objects.network.backbone import CompactBackbone
 from recap_ros.objects.network.fusion import SemanticGeometryPyramid
 from recap_ros.objects.network.pose_head import Candidates, Dense, PoseHead
 from recap_ros.objects.network.prompts import LATENT, RecursivePrompt, SequenceOperator
 
-EXACT_LAYERS = (
+_EXACT_LAYERS = (
     "/dense/",
     "/moment/",
     "/pool/",
@@ -75,3 +79,10 @@ class Recap(nn.Module):
         probability, part = dense.logits.softmax(-1)[..., 1:].max(-1)
         coordinates = torch.gather(dense.coordinates, 3, part[..., None, None].expand(-1, -1, -1, 1, 3))[:, :, :, 0]
         return aligned.rotation, aligned.states, aligned.shape, part, probability, coordinates, dense.log_errors.exp()
+
+
+def deployable(backbone: Mapping[str, Array], own: Mapping[str, Array], parts: int) -> Deployable:
+    """The network with the backbone's weights and a category's own."""
+    network = Recap(load_weights(CompactBackbone(), backbone), parts)
+    load_weights(network.own, own)
+    return Deployable(network.eval(), (torch.zeros(1, CROP_CELLS, CROP_CELLS, TOKEN_WIDTH),), exact=_EXACT_LAYERS)

@@ -1,0 +1,60 @@
+"""Print accuracy tables for the models on the search path, with no box or mask given."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import get_args
+
+from recap_offline.datasets.splits import Split
+from recap_offline.evaluation.joints import evaluate_joints
+from recap_offline.evaluation.mediapipe_peer import REQUIREMENT
+from recap_offline.evaluation.outlines import evaluate_outlines
+from recap_offline.evaluation.presence import evaluate_presence
+from recap_offline.evaluation.real_objects import evaluate_real_frames
+from recap_offline.evaluation.table import render
+from recap_ros.errors import RecapError
+from recap_ros.options import limit_threads
+from recap_ros.pipeline import Pipeline
+
+TABLES = ("laptops", "joints", "outlines", "presence")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The options of `recap evaluate`."""
+    add = parser.add_argument
+    add("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(TABLES)} (default: all)")
+    add("--data", type=Path, default=Path("../shared/data"), help="the data folder (default: %(default)s)")
+    add("--split", choices=get_args(Split), default="test", help="of the photos (default: %(default)s)")
+    add("--peer-python", type=Path, metavar="PYTHON", help=f"a Python that has {REQUIREMENT}, to compare with")
+    add("--device", default="cpu", help="cpu, cuda or cuda:N (default: %(default)s)")
+    add("--threads", type=int, default=2, help="the most threads that a network may use (default: %(default)s)")
+
+
+def main(args: argparse.Namespace) -> None:
+    """Measure and print each table."""
+    tables = args.tables or TABLES
+    if unknown := set(tables) - set(TABLES):
+        raise RecapError(f"unknown table '{min(unknown)}'; choose from {', '.join(TABLES)}")
+    if not args.data.is_dir():
+        raise RecapError(f"there is no data folder {args.data}; name it with --data")
+
+    def pipeline(objects: list[str] | None, people: bool) -> Pipeline:
+        made = Pipeline(objects, people, device=args.device, threads=args.threads)
+        limit_threads(args.threads)
+        return made
+
+    if "laptops" in tables:
+        laptops = pipeline(["laptop"], people=False)
+        for track, title in ((False, "each frame a still"), (True, "the clip tracked")):
+            rows = evaluate_real_frames(args.data, laptops, "laptop", track)
+            print(render(f"Real laptops, {title}: median errors in degrees", rows), flush=True)
+    if "joints" in tables:
+        rows = evaluate_joints(args.data, args.split, pipeline([], people=True), args.peer_python)
+        print(render(f"Joints, {args.split} split", rows), flush=True)
+    if "outlines" in tables:
+        rows = evaluate_outlines(args.data, args.split, pipeline([], people=True))
+        print(render(f"Arm outlines on PASCAL-Person-Part, {args.split} split", rows), flush=True)
+    if "presence" in tables:
+        rows = evaluate_presence(args.data, args.split, pipeline(None, people=True))
+        print(render(f"Photos that yield a result, {args.split} split", rows), flush=True)

@@ -1,0 +1,34 @@
+"""How often photos yield an object or a person: those that show one, and those that show none."""
+
+from __future__ import annotations
+
+from collections import Counter
+from pathlib import Path
+
+from recap_offline.datasets.coco import read_photos
+from recap_offline.datasets.splits import Split, split_of
+from recap_offline.evaluation.table import Row
+from recap_ros.frame import Frame
+from recap_ros.geometry.camera import Camera
+from recap_ros.io.images import read_image
+from recap_ros.pipeline import Pipeline
+
+
+def evaluate_presence(data: Path, split: Split, pipeline: Pipeline) -> list[Row]:
+    """For the empty rooms and each folder of object photos, the number of photos in which each kind is found."""
+    groups = {"empty rooms": [photo.path for photo in read_photos(data / "people/indoor_backgrounds")]}
+    for path in sorted((data / "objects/photos").glob("*/*.jpg")):
+        group = path.parent.name if path.parent.name in pipeline.object_trackers else "other objects"
+        groups.setdefault(group, []).append(path)
+    rows: list[Row] = []
+    for name, paths in groups.items():
+        chosen = [path for path in paths if split_of(path.stem) == split]
+        counts: Counter[str] = Counter()
+        for path in chosen:
+            image = read_image(path)
+            pipeline.reset()
+            scene = pipeline.process(Frame(image, Camera.guess(*image.shape[1::-1])))
+            counts.update({item.category for item in scene.objects} | {"person" for _ in scene.people})
+        found = {f"with a {kind}": counts[kind] for kind in (*pipeline.object_trackers, "person")}
+        rows.append({"photos of": name, "photos": len(chosen), **found})
+    return rows
