@@ -19,7 +19,7 @@ $(INSTALLED): setup.py $(wildcard requirements/* scripts/*.sh)
 	@scripts/setup.sh
 	@touch $@
 
-# One run over the clip fetches the encoder and compiles every graph and kernel, so that the nodes start at once.
+# One run over the clip fetches the encoder and compiles every network, so that the nodes start at once.
 $(WARM): $(INSTALLED) $(shell find recap_ros -name '*.py' -o -name '*.safetensors')
 	@echo "setup: fetching the encoder and compiling the networks"
 	@$(BIN)/recap run demo >/dev/null

@@ -1,12 +1,15 @@
 """The package as pip and colcon install it."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import zipfile
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import grimp
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -23,6 +26,20 @@ def checkout(tmp_path):
         else:
             shutil.copy(ROOT / name, copy)
     return copy
+
+
+def test_every_imported_library_is_declared():
+    packages = {"recap_ros", "recap_offline"}
+    graph = grimp.build_graph(*packages, include_external_packages=True, cache_dir=None)
+    # MediaPipe is a peer that runs in an environment of its own.
+    imported = (
+        {module.partition(".")[0] for module in graph.modules} - packages - {"mediapipe", *sys.stdlib_module_names}
+    )
+    declared = re.findall(r'"([\w-]+)(?:>=[\d.]+)?"', (ROOT / "setup.py").read_text())
+    declared += re.findall(r"<exec_depend>(\w+)<", (ROOT / "package.xml").read_text())
+    providers = packages_distributions()
+    names = {module: {module, *(name.lower() for name in providers.get(module, []))} for module in imported}
+    assert [module for module in imported if names[module].isdisjoint(declared)] == []
 
 
 def test_the_wheel_holds_every_file_of_both_packages(checkout, tmp_path):

@@ -109,4 +109,4 @@ def test_a_warm_run_imports_neither_torch_nor_ros(run, photo):
     script = "from recap_offline.cli.main import main; import sys; main(['run', 'other.png']); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "onnxruntime" in modules
-    assert not {"torch", "rclpy", "sklearn"} & set(modules)
+    assert not {"torch", "rclpy", "numba"} & set(modules)
