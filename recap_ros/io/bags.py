@@ -56,7 +56,8 @@ def _choose_topic(reader: AnyReader, path: Path, wanted: str | None) -> str:
         and not is_depth(next(_messages(reader, topic, _IMAGE_TYPES))[0])
     ]
     if len(cameras) != 1:
-        raise RecapError(f"choose the image topic of {path} from {', '.join(cameras or topics)}")
+        choices = ", ".join(cameras or topics)
+        raise RecapError(f"{path}: with --image-topic or the parameter image_topic, choose a camera from {choices}")
     return cameras[0]
 
 
