@@ -50,7 +50,6 @@ setup(
         "safetensors>=0.4",
         "scipy>=1.11",
         "shapely>=2.1",
-        "shapely>=2.1",
         "threadpoolctl>=3.1",
         "torch>=2.5",
         "transforms3d>=0.4.2",
