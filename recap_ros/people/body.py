@@ -27,6 +27,7 @@ _SURPRISE = 1.0
 _SHAPE_GAIN = 0.5
 _SCORE_GAIN = 0.7
 _EASED = 0.6
+"""A correction of this many sizes is eased in half as much as a small one."""
 _EASED_SHARE = 0.7
 
 

@@ -19,7 +19,7 @@ from recap_ros.inference.finder import Detection
 from recap_ros.people.aam import OutlineModel
 from recap_ros.people.body import Body, blend, eased, lags, measure
 from recap_ros.people.fitter import ITERATIONS
-from recap_ros.people.initialiser import PRESENT, SEEN, Initialiser
+from recap_ros.people.initialiser import PRESENT, SEEN, Initialiser, Reading
 from recap_ros.people.motion import Carrier, Looks, drift
 from recap_ros.people.report import depth_of, report
 from recap_ros.people.result import Person
@@ -123,7 +123,7 @@ class PeopleTracker:
 
     def _refresh(self, track: _Track, frame: Frame) -> None:
         reading = self._initialiser.read(frame.image, track.body.box)
-        if reading.score < PRESENT:
+        if not _shows(reading, PRESENT):
             track.missed_since, track.urgency = min(track.missed_since, frame.stamp), _OVERDUE
             return
         shown = eased(self._model, track.body, track.lags)
@@ -137,20 +137,25 @@ class PeopleTracker:
         if any(boxes.iou(detection.box, track.body.box) > _TRACKED_BOX for track in self._tracks):
             return
         reading = self._initialiser.read(frame.image, detection.box)
-        if reading.score < _NEW or not (reading.joint_scores >= SEEN).any():
+        if not _shows(reading, _NEW):
             return
         body = measure(self._model, frame.image, reading, self.iterations)
         if self._tracked(body):
             return
         if _outgrown(detection.box, body.box):
             wider = self._initialiser.read(frame.image, body.box)
-            body = measure(self._model, frame.image, wider, self.iterations) if wider.score >= PRESENT else body
+            body = measure(self._model, frame.image, wider, self.iterations) if _shows(wider, PRESENT) else body
         if not self._tracked(body):
             looks = self._carry.looks(body, frame.image)
             self._tracks.append(_Track(next(self._ids), body, depth_of(body, frame.camera), looks))
 
     def _tracked(self, body: Body) -> bool:
         return any(same_person(body, track.body) for track in self._tracks)
+
+
+def _shows(reading: Reading, score: float) -> bool:
+    """Whether a reading shows a person with at least this score, and some joint of theirs."""
+    return reading.score >= score and bool((reading.joint_scores >= SEEN).any())
 
 
 def _outgrown(box: Array, extent: Array) -> bool:
