@@ -53,9 +53,9 @@ class Articulation:
         return self.base_from_parts @ part_from_box
 
     def points(self, parts: Array, coordinates: Array) -> Array:
-        """Where box `coordinates` (N, 3) on `parts` (N,) lie in the base's frame."""
+        """Where box `coordinates` (..., N, 3) on `parts` (N,) lie in the base's frame."""
         maps = self.base_from_boxes[parts]
-        return np.einsum("nij,nj->ni", maps[:, :3, :3], coordinates) + maps[:, :3, 3]
+        return np.einsum("nij,...nj->...ni", maps[:, :3, :3], coordinates) + maps[:, :3, 3]
 
     def corners(self) -> Array:
         """The (8 * (J + 1), 3) corners of all boxes in the base's frame."""

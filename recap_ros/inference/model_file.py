@@ -7,7 +7,6 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -44,11 +43,6 @@ class ModelFile:
         """A hash of the tensors, which another model can cite to name exactly this one."""
         return str(self.metadata["digest"])
 
-    @cached_property
-    def fingerprint(self) -> str:
-        """Changes whenever the tensors or the metadata do."""
-        return json.dumps(self.metadata, sort_keys=True)
-
 
 def _digest(tensors: Mapping[str, Array]) -> str:
     digest = hashlib.sha256()
@@ -66,14 +60,14 @@ def write_model(path: Path, kind: str, tensors: Mapping[str, Array], *, data: st
 
 
 def read_metadata(path: Path) -> dict[str, Any]:
-    """A model file's metadata, without reading its tensors."""
+    """A model file's metadata, without reading its tensors; empty for another program's safetensors file."""
     try:
         with safe_open(path, "numpy") as file:
-            metadata: dict[str, Any] = json.loads((file.metadata() or {})["recap"])
-        if metadata["format"] > FORMAT_VERSION:
+            metadata: dict[str, Any] = json.loads((file.metadata() or {}).get("recap", "{}"))
+        if metadata.get("format", 0) > FORMAT_VERSION:
             raise RecapError(f"{path} has format {metadata['format']}; upgrade recap_ros to read it")
-    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise RecapError(f"{path} is damaged or not a recap_ros model ({error})") from error
+    except (OSError, SafetensorError, AttributeError, TypeError, ValueError) as error:
+        raise RecapError(f"{path} is damaged or not a model ({error})") from error
     return metadata
 
 
@@ -98,6 +92,8 @@ def read_model(name: str | Path, kind: str) -> ModelFile:
     if path is None:
         raise RecapError(f"no {kind} model '{name}'; available: {', '.join(available(kind)) or 'none'}")
     metadata = read_metadata(path)
+    if not metadata:
+        raise RecapError(f"{path} is not a recap_ros model")
     if metadata.get("kind") != kind:
         raise RecapError(f"{path} is a model of kind '{metadata.get('kind')}', not '{kind}'")
     if metadata.get("encoder") != _ENCODER:

@@ -16,7 +16,7 @@ from scipy.spatial import cKDTree
 from recap_ros.arrays import Array
 from recap_ros.frame import Frame
 from recap_ros.geometry.kinematics import BOX_EDGES, UNIT_CORNERS
-from recap_ros.geometry.transforms import apply, cross
+from recap_ros.geometry.transforms import cross
 from recap_ros.inference.tokens import CROP
 from recap_ros.objects.estimate import MAP_CELLS
 from recap_ros.objects.model import Sighting
@@ -52,7 +52,7 @@ class Edges:
     def of(cls, frame: Frame, solver: Solver, pose: Pose, sighting: Sighting) -> Edges:
         """The profiles across those edges of a pose at which the network saw their part."""
         parts, coordinates = _edge_points(solver, pose)
-        points = _in_camera(solver, pose, parts, coordinates)
+        points = solver.points(pose, parts, coordinates)
         estimate, cell = sighting.estimate, 2 * sighting.lens.reach / MAP_CELLS
         rays = points[0] / np.linalg.norm(points[0], axis=1, keepdims=True)
         # The part is a fourth coordinate, which keeps other parts' cells out of reach.
@@ -67,7 +67,7 @@ class Edges:
 
     def match(self, frame: Frame, solver: Solver, pose: Pose) -> Constraints:
         """Look for each profile near where the pose puts it. Those that are not found are left out."""
-        points = _in_camera(solver, pose, self.parts, self.coordinates)
+        points = solver.points(pose, self.parts, self.coordinates)
         lines, centres, along, inside = _sample(frame, points, self.step, _HALF_PROFILE + _REACH)
         length = self.profiles.shape[1]
         windows = sliding_window_view(lines, length, axis=1)
@@ -98,11 +98,6 @@ def _edge_points(solver: Solver, pose: Pose) -> tuple[Array, Array]:
         coordinates.append(starts[edges] + np.stack([shares, shares + 0.01])[..., None] * (ends - starts)[edges])
         parts.append(np.full(len(edges), part))
     return np.concatenate(parts), np.concatenate(coordinates, 1)
-
-
-def _in_camera(solver: Solver, pose: Pose, parts: Array, coordinates: Array) -> Array:
-    points = solver.articulation(pose).points(np.tile(parts, 2), coordinates.reshape(-1, 3))
-    return apply(pose.camera_from_base, points).reshape(coordinates.shape)
 
 
 def _across(along: Array) -> Array:

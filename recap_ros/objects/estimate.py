@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from recap_ros.arrays import Array
 from recap_ros.inference.tokens import CROP_CELLS
 
@@ -13,6 +15,8 @@ MAP_CELLS = CROP_CELLS * SUBCELLS
 
 LAYOUT_MODES = 8
 """The numbers that describe one object's proportions, in standard deviations from its category's mean."""
+
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,3 +38,9 @@ class Estimate:
     def turned(self, symmetry: Array) -> Estimate:
         """The same picture, explained by a closed object that is turned by a 3x3 symmetry of its boxes."""
         return replace(self, rotation=self.rotation @ symmetry, coordinates=self.coordinates @ symmetry)
+
+    def spread(self, per_part: int) -> Array:
+        """The indices of at most this many correspondences of each part, in no pattern of the map's rows."""
+        shares = np.arange(per_part) * _GOLDEN % 1
+        groups = (np.flatnonzero(self.parts == part) for part in np.unique(self.parts))
+        return np.concatenate([x if len(x) <= per_part else x[(shares * len(x)).astype(int)] for x in groups])

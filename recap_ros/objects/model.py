@@ -27,7 +27,7 @@ _ON_PART = 0.7
 _LEAST_CELLS = 40
 _LEAST_SCORE = 0.05
 _SAME_OBJECT = 0.3
-_USELESS_ERROR = 0.06
+_DOUBTFUL_ERROR = 0.06
 _WELL_FRAMED = 0.15
 _LOOKS_CLOSED = 0.2
 _CELL_CENTRES = cell_centres(MAP_CELLS)
@@ -72,7 +72,7 @@ class ObjectModel:
         """`look`, and once more if the object turns out to be badly framed."""
         sighting = self.look(frame, lens, expected)
         if sighting is None or sighting.score < _LEAST_SCORE:
-            return None
+            return sighting
         better = Lens.around(self.solver.corners(sighting.fit.belief.pose))
         return sighting if lens.difference(better) < _WELL_FRAMED else self.look(frame, better, expected)
 
@@ -85,7 +85,7 @@ class ObjectModel:
         tokens = self._encoder(lens.crop(frame.image, frame.camera))
         rotation, states, shape, parts, probabilities, coordinates, errors = (x[0] for x in self.network(tokens))
         seen = probabilities > _ON_PART
-        if seen.sum() < _LEAST_CELLS:
+        if seen.sum() < _LEAST_CELLS or (error := float(np.median(errors[seen]))) > 2 * _DOUBTFUL_ERROR:
             return None
         rays = lens.rays(_CELL_CENTRES[seen])
         estimate = Estimate(
@@ -104,7 +104,7 @@ class ObjectModel:
             estimate = max(estimate, turned, key=lambda option: float((option.rotation * wanted).sum()))
         extent = boxes.bounds(_CELL_CENTRES[seen])
         scores = [x.score for x in self.finder(tokens, _LEAST_SCORE) if boxes.iou(x.box, extent) > _SAME_OBJECT]
-        score = max(scores, default=0.0) / (1 + (float(np.median(estimate.errors)) / _USELESS_ERROR) ** 4)
+        score = max(scores, default=0.0) / (1 + (error / _DOUBTFUL_ERROR) ** 4)
         return Sighting(lens, estimate, self.solver.fit_dense(estimate), score)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from recap_ros.objects.estimate import Estimate
 from recap_ros.objects.layout import LayoutSpace
 from recap_ros.objects.pose import Belief, Pose
 
-_MOST_POINTS = 320
+_POINTS_PER_PART = 160
 _INDEPENDENT_POINTS = 30
 """Neighbouring cells err together, so a dense map is worth about this many independent points."""
 _OUTLIER_SIGMAS = 2.5
@@ -53,6 +54,8 @@ class Solver:
     category: Category
     space: LayoutSpace
 
+    # Several steps of one frame ask for the same few poses.
+    @lru_cache(maxsize=4)  # noqa: B019
     def articulation(self, pose: Pose) -> Articulation:
         """The boxes and joints of a pose, in its base's frame."""
         return self.category.articulate(self.space.layout(pose.shape), pose.states)
@@ -61,9 +64,13 @@ class Solver:
         """The corners of all boxes in the camera's frame."""
         return apply(pose.camera_from_base, self.articulation(pose).corners())
 
+    def points(self, pose: Pose, parts: Array, coordinates: Array) -> Array:
+        """Where box `coordinates` (..., N, 3) on `parts` (N,) lie in the camera's frame."""
+        return apply(pose.camera_from_base, self.articulation(pose).points(parts, coordinates))
+
     def fit_dense(self, estimate: Estimate) -> Fit:
         """Fit the dense correspondences, starting from the regressed pose, which is also a weak prior."""
-        chosen = np.concatenate([_spread(np.flatnonzero(estimate.parts == part)) for part in np.unique(estimate.parts)])
+        chosen = estimate.spread(_POINTS_PER_PART)
         rays = estimate.rays[chosen]
         across = cross(rays, np.array([0.0, 1.0, 0.0]))
         across /= np.linalg.norm(across, axis=1, keepdims=True)
@@ -71,7 +78,7 @@ class Solver:
         parts, coordinates, errors = estimate.parts[twice], estimate.coordinates[twice], estimate.errors[twice]
 
         pose = Pose(estimate.rotation, np.zeros(3), estimate.states, estimate.shape)
-        turned = self.articulation(pose).points(parts, coordinates) @ pose.rotation.T
+        turned = self.points(pose, parts, coordinates)
         weighted = normals / errors[:, None]
         translation = np.linalg.lstsq(weighted, -(weighted * turned).sum(1), rcond=None)[0]
         # The planes are the same for an object behind the camera.
@@ -112,10 +119,3 @@ class Solver:
         by_shape = articulation.layout_gradient(parts, constraints.coordinates, slopes_in_base)
         by_shape = by_shape @ self.space.modes.reshape(by_shape.shape[1], -1)
         return angles / constraints.sigmas, np.concatenate([cross(turned, slopes), slopes, by_state, by_shape], 1)
-
-
-def _spread(indices: Array) -> Array:
-    """At most half of the points to fit, in an order that has no pattern in the map's rows."""
-    count = _MOST_POINTS // 2
-    golden = np.arange(count) * 0.6180339887 % 1
-    return indices if len(indices) <= count else indices[(golden * len(indices)).astype(int)]

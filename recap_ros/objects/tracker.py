@@ -24,7 +24,7 @@ from recap_ros.objects.track import Track
 
 MAX_OBJECTS = 12
 _SEARCH_SCORE = 0.25
-_NEW_SCORE = 0.6
+_NEW_SCORE = 0.7
 _SAME_BOX = 0.4
 _SAME_PLACE = 0.45
 """Two bases this near, in widths, are one object."""

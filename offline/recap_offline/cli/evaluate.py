@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import argparse
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
+from recap_offline.cli.options import add_runtime_arguments, make_pipeline
 from recap_offline.datasets.splits import Split
 from recap_offline.evaluation.joints import evaluate_joints
 from recap_offline.evaluation.mediapipe_peer import REQUIREMENT
@@ -14,8 +16,6 @@ from recap_offline.evaluation.presence import evaluate_presence
 from recap_offline.evaluation.real_objects import evaluate_real_frames
 from recap_offline.evaluation.table import render
 from recap_ros.errors import RecapError
-from recap_ros.options import limit_threads
-from recap_ros.pipeline import Pipeline
 
 TABLES = ("laptops", "joints", "outlines", "presence")
 
@@ -27,8 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--data", type=Path, default=Path("../shared/data"), help="the data folder (default: %(default)s)")
     add("--split", choices=get_args(Split), default="test", help="of the photos (default: %(default)s)")
     add("--peer-python", type=Path, metavar="PYTHON", help=f"a Python that has {REQUIREMENT}, to compare with")
-    add("--device", default="cpu", help="cpu, cuda or cuda:N (default: %(default)s)")
-    add("--threads", type=int, default=2, help="the most threads that a network may use (default: %(default)s)")
+    add_runtime_arguments(parser)
 
 
 def main(args: argparse.Namespace) -> None:
@@ -39,11 +38,7 @@ def main(args: argparse.Namespace) -> None:
     if not args.data.is_dir():
         raise RecapError(f"there is no data folder {args.data}; name it with --data")
 
-    def pipeline(objects: list[str] | None, people: bool) -> Pipeline:
-        made = Pipeline(objects, people, device=args.device, threads=args.threads)
-        limit_threads(args.threads)
-        return made
-
+    pipeline = partial(make_pipeline, args)
     if "laptops" in tables:
         laptops = pipeline(["laptop"], people=False)
         for track, title in ((False, "each frame a still"), (True, "the clip tracked")):

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import tempfile
+import threading
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import onnxruntime
@@ -15,6 +17,10 @@ from torch import Tensor, nn
 
 from recap_ros.arrays import Array
 from recap_ros.errors import RecapError
+
+_KEPT_GRAPHS = 8
+_GPU_LOCK = threading.Lock()
+"""A graph's buffers serve one call at a time, and nothing else may run during a capture."""
 
 
 @dataclass(frozen=True)
@@ -60,15 +66,32 @@ def export_graph(network: Deployable, path: Path) -> None:
 
 
 class CudaNetwork:
-    """Runs a module on a GPU in half precision, NumPy arrays in and out."""
+    """Runs a module on a GPU in half precision, NumPy arrays in and out, as one CUDA graph per input shape."""
 
     def __init__(self, network: Deployable, device: str) -> None:
         if (torch.device(device).index or 0) >= torch.cuda.device_count():
             raise RecapError(f"device '{device}' is not available to this torch build; use 'cpu'")
         self._device = device
         self._module = network.module.to(device).eval()
+        self._graph = lru_cache(maxsize=_KEPT_GRAPHS)(self._capture)
 
     def __call__(self, *inputs: Array) -> list[Array]:
-        with torch.inference_mode(), torch.autocast("cuda", torch.float16):
-            outputs = self._module(*(torch.tensor(value, device=self._device) for value in inputs))
-        return [value.float().cpu().numpy() for value in ((outputs,) if isinstance(outputs, Tensor) else outputs)]
+        given = [torch.tensor(value) for value in inputs]
+        with _GPU_LOCK, torch.cuda.device(self._device):
+            graph, slots, outputs = self._graph(*((value.shape, value.dtype) for value in given))
+            for slot, value in zip(slots, given, strict=True):
+                slot.copy_(value)
+            graph.replay()
+            return [value.cpu().numpy() for value in outputs]
+
+    def _capture(
+        self, *inputs: tuple[torch.Size, torch.dtype]
+    ) -> tuple[torch.cuda.CUDAGraph, list[Tensor], list[Tensor]]:
+        slots = [torch.zeros(shape, dtype=dtype, device=self._device) for shape, dtype in inputs]
+        graph = torch.cuda.CUDAGraph()
+        with torch.no_grad(), torch.autocast("cuda", torch.float16, cache_enabled=False):
+            self._module(*slots)  # Lets the libraries choose their kernels, which a capture does not allow.
+            with torch.cuda.graph(graph):
+                result = self._module(*slots)
+                outputs = [value.float() for value in ((result,) if isinstance(result, Tensor) else result)]
+        return graph, slots, outputs

@@ -1,0 +1,25 @@
+"""The options that all verbs share."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Mapping, Sequence
+
+from recap_ros.options import limit_threads
+from recap_ros.pipeline import Pipeline
+
+
+def add_runtime_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add `--device` and `--threads`."""
+    add = parser.add_argument
+    add("--device", default="cpu", help="cpu, cuda or cuda:N (default: %(default)s)")
+    add("--threads", type=int, default=2, help="the most threads that a network may use (default: %(default)s)")
+
+
+def make_pipeline(
+    args: argparse.Namespace, objects: Sequence[str] | None, people: bool, sizes: Mapping[str, float] | None = None
+) -> Pipeline:
+    """A pipeline on the chosen device, with the whole process held to the chosen threads."""
+    pipeline = Pipeline(objects, people, device=args.device, threads=args.threads, sizes=sizes)
+    limit_threads(args.threads)
+    return pipeline
