@@ -86,8 +86,8 @@ class Pipeline:
         self._clock += step if 0 < step < math.inf else _NOMINAL_STEP
         timed = Frame(frame.image, frame.camera if first else self._last.camera, self._clock)
 
-        before = (*self._last.objects, *self._last.people)
-        found = self.search.update(timed, [item.box for item in before])
+        before = [item.box for item in self._last.objects] + [person.box for person in self._last.people]
+        found = self.search.update(timed, before)
         objects = self._objects(timed, found)
         if first and objects and frame.camera.assumed:
             timed = replace(timed, camera=self._zoomed(frame.camera, objects))

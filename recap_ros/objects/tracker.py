@@ -19,7 +19,7 @@ from recap_ros.inference.finder import Detection
 from recap_ros.objects.lens import Lens
 from recap_ros.objects.model import ObjectModel
 from recap_ros.objects.pose import Pose
-from recap_ros.objects.result import ArticulatedObject, Joint, Part
+from recap_ros.objects.result import ArticulatedObject, Joint, Part, ScaleSource
 from recap_ros.objects.track import Track
 
 MAX_OBJECTS = 12
@@ -123,7 +123,8 @@ class ObjectTracker:
             )
             for index, joint in enumerate(category.joints)
         )
-        box, scale = self._box(pose, camera), "configured" if self.width else "prior"
+        box = self._box(pose, camera)
+        scale: ScaleSource = "configured" if self.width else "prior"
         return ArticulatedObject(name, category.name, track.sighting.score, box, scale, parts, joints)
 
 

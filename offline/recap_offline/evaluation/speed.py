@@ -17,7 +17,11 @@ from recap_ros.errors import RecapError
 from recap_ros.frame import Frame
 from recap_ros.geometry.resample import scaling
 from recap_ros.objects.lens import Lens
+from recap_ros.objects.tracker import ObjectTracker
+from recap_ros.people.aam import OutlineModel
 from recap_ros.people.body import measure
+from recap_ros.people.initialiser import Initialiser
+from recap_ros.people.tracker import PeopleTracker
 from recap_ros.pipeline import Pipeline
 from recap_ros.scene import Scene
 
@@ -64,7 +68,8 @@ def time_stages(pipeline: Pipeline, frame: Frame) -> list[Row]:
     crop = lens.crop(frame.image, frame.camera)
     tokens = pipeline.encoder(crop)
     later = replace(frame, stamp=track.stamp + 1 / 30)
-    reading = people.initialiser.read(frame.image, scene.people[0].box)
+    initialiser, arm = Initialiser(pipeline.encoder), OutlineModel.read("arm")
+    reading = initialiser.read(frame.image, scene.people[0].box)
     stages: dict[str, Callable[[], object]] = {
         "search: whole frame, all finders": lambda: pipeline.search.run(frame.image),
         "encoder: one crop": lambda: pipeline.encoder(crop),
@@ -73,8 +78,8 @@ def time_stages(pipeline: Pipeline, frame: Frame) -> list[Row]:
         "object: solver": lambda: model.solver.fit_dense(track.sighting.estimate),
         "object: whole keyframe": lambda: model.look(frame, lens),
         "object: edge step": lambda: track.follow(later),
-        "person: initialiser, with the encoder": lambda: people.initialiser.read(frame.image, scene.people[0].box),
-        "person: AAM fit of both arms": lambda: measure(people.model, frame.image, reading, people.iterations),
+        "person: initialiser, with the encoder": lambda: initialiser.read(frame.image, scene.people[0].box),
+        "person: AAM fit of both arms": lambda: measure(arm, frame.image, reading, people.iterations),
     }
     rows = [timed(name, work) for name, work in stages.items()]
     torch.set_num_threads(pipeline.encoder.runtime.threads)
@@ -97,7 +102,10 @@ def time_clips(name: str, pipeline: Pipeline, clips: Sequence[Sequence[Frame]]) 
     """The cost of a frame, searches and keyframes included, and how far tracking is from the network on every frame."""
     _play(pipeline, [clips[0][:2]])
     scenes, walls, cpu = _play(pipeline, clips)
-    trackers = [*pipeline.object_trackers.values(), *filter(None, [pipeline.people_tracker])]
+    trackers: list[ObjectTracker | PeopleTracker] = [
+        *pipeline.object_trackers.values(),
+        *filter(None, [pipeline.people_tracker]),
+    ]
     periods = [tracker.keyframe_period for tracker in trackers]
     for tracker in trackers:
         tracker.keyframe_period = 0.0

@@ -25,7 +25,7 @@ class PhotoPool:
 
     def patch(self, rng: Generator, width: int, height: int, least: float = 0.4) -> Image:
         """A random part of a random photo, at least this share of its width."""
-        photo = read_image(self._paths[rng.integers(len(self._paths))])
+        photo = read_image(self._paths[int(rng.integers(len(self._paths)))])
         span = np.maximum(np.array(photo.shape[:2]) * rng.uniform(least, 1), 2).astype(int)
         top, left = rng.integers(photo.shape[:2] - span + 1)
         return np.asarray(cv2.resize(photo[top : top + span[0], left : left + span[1]], (width, height)))

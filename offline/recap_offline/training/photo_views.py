@@ -32,6 +32,6 @@ def photo_close_up(groups: Sequence[Sequence[Photo]], category: str, rng: np.ran
 
 
 def _any_photo(groups: Sequence[Sequence[Photo]], category: str, rng: np.random.Generator) -> BoxedImage:
-    group = groups[rng.integers(len(groups))]
-    photo = group[rng.integers(len(group))]
+    group = groups[int(rng.integers(len(groups)))]
+    photo = group[int(rng.integers(len(group)))]
     return BoxedImage(read_image(photo.path), photo.boxes(category), photo.boxes(category, crowd=True))

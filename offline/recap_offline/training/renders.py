@@ -157,7 +157,9 @@ def _draw(
 ) -> Rendering:
     plain = rng.random() < 0.08
     backdrop = (
-        np.full((1, 1, 3), rng.choice([255, rng.integers(256)]), np.uint8) if plain else photos.patch(rng, side, side)
+        np.full((1, 1, 3), rng.choice([255, int(rng.integers(256))]), np.uint8)
+        if plain
+        else photos.patch(rng, side, side)
     )
     props = [] if plain else stage.surroundings(rng, photos, clearance)
     return render(scene + props, stage.lamps(rng), Camera.from_fov(side, side, 2 * np.arctan(reach)), pose, backdrop)

@@ -69,7 +69,8 @@ class Recap(nn.Module):
         geometry, output_drift = own.output_prompt(self.backbone.relate(prompted))
         fused = own.fusion(geometry, own.semantics(tokens))
         points = self.backbone.decode(geometry + own.adapter(fused))[0]
-        return Prediction(points, *own.head(fused, points, augmentation), input_drift + output_drift)
+        dense, candidates = own.head(fused, points, augmentation)
+        return Prediction(points, dense, candidates, input_drift + output_drift)
 
     def forward(self, tokens: Tensor) -> tuple[Tensor, ...]:
         """The best anchor's `base_from_lens`, states and shape; per cell its part, that one's probability,
