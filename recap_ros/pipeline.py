@@ -80,7 +80,7 @@ class Pipeline:
         """
         if frame.stamp < self._last.stamp or frame.camera != self._given:
             self.reset()
-        first, self._given = self._given is None, frame.camera
+        first = self._given is None
         # The trackers get a clock that always advances, since some drivers repeat one stamp.
         step = frame.stamp - self._last.stamp
         self._clock += step if 0 < step < math.inf else _NOMINAL_STEP
@@ -97,7 +97,7 @@ class Pipeline:
         people = self.people_tracker.update(timed, found.get(_PEOPLE, [])) if self.people_tracker else []
         if len(objects) + len(people) < len(before):
             self.search.hurry()
-        self._last = Scene(frame.stamp, timed.camera, objects, tuple(people))
+        self._given, self._last = frame.camera, Scene(frame.stamp, timed.camera, objects, tuple(people))
         return self._last
 
     def _objects(self, frame: Frame, found: Findings) -> tuple[ArticulatedObject, ...]:
