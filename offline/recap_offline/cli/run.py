@@ -11,6 +11,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
+from recap_offline.cli.options import add_runtime_arguments, make_pipeline
 from recap_ros.errors import RecapError
 from recap_ros.io.calibration import Calibration
 from recap_ros.io.calibration_file import read_calibration
@@ -20,8 +21,7 @@ from recap_ros.io.records import scene_record, scene_text
 from recap_ros.io.shot import Shot, Skip
 from recap_ros.io.sources import Source, open_source
 from recap_ros.io.videos import NOMINAL_FPS
-from recap_ros.options import limit_threads, parse_names
-from recap_ros.pipeline import Pipeline
+from recap_ros.options import parse_names
 from recap_ros.scene import Scene
 
 _STDOUT = Path("-")
@@ -69,8 +69,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--track", action="store_true", help="treat the images as one sequence, not as independent stills")
     add("--fps", type=_positive, default=NOMINAL_FPS, help="that sequence's frame rate (default: %(default)s)")
     add("--image-topic", metavar="TOPIC", help="the camera, in a bag that has several")
-    add("--device", default="cpu", help="cpu, cuda or cuda:N (default: %(default)s)")
-    add("--threads", type=int, default=2, help="the most threads that a network may use (default: %(default)s)")
+    add_runtime_arguments(parser)
 
 
 def _shots(sources: Sequence[Source], fps: float | None, skip: Skip) -> Iterator[tuple[Source, Shot, bool]]:
@@ -111,10 +110,7 @@ def main(args: argparse.Namespace) -> None:
         if args.json == args.overlay:
             raise RecapError("--json and --overlay name the same file")
     overlays = OverlayWriter(args.overlay, sources) if args.overlay else None
-    pipeline = Pipeline(
-        args.objects, not args.no_people, device=args.device, threads=args.threads, sizes=dict(args.size)
-    )
-    limit_threads(args.threads)
+    pipeline = make_pipeline(args, args.objects, not args.no_people, dict(args.size))
     skipped: list[RecapError] = []
 
     def skip(error: RecapError) -> None:
