@@ -23,9 +23,11 @@ from recap_ros.objects.result import ArticulatedObject, Joint, Part, ScaleSource
 from recap_ros.objects.track import Track
 
 MAX_OBJECTS = 12
-_SEARCH_SCORE = 0.25
+_SEARCH_SCORE = 0.15
+_CLEAR_SCORE = 0.5
 _NEW_SCORE = 0.7
 _SAME_BOX = 0.4
+_INSIDE = 0.7
 _SAME_PLACE = 0.45
 """Two bases this near, in widths, are one object."""
 _RETURN_REACH, _RETURN_SPEED = 1.0, 1.0
@@ -62,8 +64,7 @@ class ObjectTracker:
                 self.tracks[name] = track
         self._lost = {name: track for name, track in self._lost.items() if frame.stamp - track.stamp <= self.keep_lost}
         for detection in found:
-            known = (self._box(track.pose, frame.camera) for track in self.tracks.values())
-            if len(self.tracks) >= MAX_OBJECTS or any(boxes.iou(box, detection.box) > _SAME_BOX for box in known):
+            if len(self.tracks) >= MAX_OBJECTS or self._explained(detection, frame.camera):
                 continue
             lens = Lens.around(frame.camera.rays(detection.box[[[0, 1], [2, 1], [0, 3], [2, 3]]]))
             sighting = self.model.settle(frame, lens)
@@ -74,6 +75,12 @@ class ObjectTracker:
 
     def _box(self, pose: Pose, camera: Camera) -> Array:
         return boxes.clip(boxes.bounds(camera.project(self.model.solver.corners(pose))), camera.width, camera.height)
+
+    def _explained(self, detection: Detection, camera: Camera) -> bool:
+        """Whether a candidate is a tracked object, or is weak and lies within one, as a keyboard does."""
+        known = np.array([self._box(track.pose, camera) for track in self.tracks.values()]).reshape(-1, 4)
+        inside = boxes.intersection(known, detection.box) > _INSIDE * boxes.area(detection.box)
+        return bool(((boxes.iou(known, detection.box) > _SAME_BOX) | inside & (detection.score < _CLEAR_SCORE)).any())
 
     def _taken(self, pose: Pose, camera: Camera) -> bool:
         """Whether a track is already on this object."""
