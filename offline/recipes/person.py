@@ -104,7 +104,7 @@ def build(job: Job) -> None:
     decoys, views = cached(job, "decoys", decoy, SHARD, seed=40), cached(job, "views", view, 7000, seed=50)
     shares = [(views, 0.5), (decoys, 1 / 6), (crops[0], 1 / 6), (crops[1], 1 / 6)]
     train_finder(finder, shares, Schedule(job.scaled(2500), 24, rate=1.5e-3), job.work / "finder.checkpoint")
-    schedule = Schedule(job.scaled(5000), 16, rate=7e-4, decay=0.1)
+    schedule = Schedule(job.scaled(3800), 16, rate=7e-4, decay=0.1)
     train_body(body, [(crops, 15 / 16), ([decoys], 1 / 16)], schedule, job.work / "body.checkpoint")
     save(job.output, body, finder)
 

@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 PARTS = ("background", "head", "torso", "upper_arm", "lower_arm", "upper_leg", "lower_leg")
 """The classes of the part maps. `lower_arm` includes the hand, and `lower_leg` the foot."""
 
-SEEN = 0.2
+SEEN = 0.25
 """A joint that scores under this is not seen."""
-PRESENT = 0.35
+PRESENT = 0.3
 """A reading that scores under this shows no person."""
 
 JOINT_CELLS = 2 * CROP_CELLS
@@ -106,7 +106,9 @@ class Initialiser:
         joints = moved(cells, image_from_crop @ crop_from_map(JOINT_CELLS))
         scores *= inside(joints, width, height)
         image_from_map = (image_from_crop @ crop_from_map(PART_CELLS))[:2]
-        return Reading(person.score, boxes.clip(person.box, width, height), joints, scores, parts[0], image_from_map)
+        # A coat on a chair can pass for a person's box, but seldom has joints. A lone forearm has two.
+        score = person.score * float(np.sort(scores)[-2:].prod())
+        return Reading(score, boxes.clip(person.box, width, height), joints, scores, parts[0], image_from_map)
 
 
 def crop_around(box: Array) -> Array:

@@ -24,6 +24,7 @@ _JOINT_WEIGHTS = [2.0 if index in ELBOWS + WRISTS else 0.4 if index < 5 else 1.0
 _ABSENT_WEIGHT = 0.7
 _PART_WEIGHTS = [1.5 if "arm" in name else 0.8 if name == "background" else 1.0 for name in PARTS]
 _PARTS_WEIGHT = 2.0
+_FIELDS = ("tokens", "detail", "shape", "joints", "known", "parts")
 _CHANNEL_DROP = 0.15
 _TOKEN_DROP = 0.08
 
@@ -62,7 +63,7 @@ def train_body(
 
     def losses(rng: np.random.Generator, _done: float) -> dict[str, Tensor]:
         drawn = [caches[rng.choice(len(caches))].draw(rng, round(share * schedule.batch)) for caches, share in groups]
-        batch = {name: torch.cat([some[name] for some in drawn]) for name in drawn[0]}
+        batch = {name: torch.cat([some[name] for some in drawn]) for name in _FIELDS}
         joints, parts = network(_thinned(batch), batch["detail"], batch["shape"])
         return {
             "joints": joint_loss(joints, batch["joints"], batch["known"]),
