@@ -23,7 +23,7 @@ _RATE = 0.6
 """Full steps overshoot, since one limb's edge is sharper than the mean's."""
 
 _SPINE_SAMPLES = 40
-_ON_LIMB = 0.55
+_ON_LIMB = 0.45
 _SHORTEST = 1.5
 _WHOLE = 1.0
 """A limb that is seen to within this many sizes of an end is seen to that end."""

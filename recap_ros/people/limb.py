@@ -16,7 +16,7 @@ from recap_ros.arrays import Array
 _BEND_REACH = 1.0
 """How far to each side of a joint the limb's direction turns, in sizes."""
 _HIDDEN = 0.75
-_LONGEST_TIP = 1.6
+_LONGEST_TIP = 1.9
 
 
 def as_complex(pixels: Array) -> Array:
