@@ -18,6 +18,7 @@ CONFIG = Path(get_package_share_directory(PACKAGE)) / "config"
 ARGUMENTS = {
     "image": ("/camera/image_raw", "The colour image topic."),
     "camera_info": ("", "The CameraInfo topic; empty for the image's sibling."),
+    "depth": ("", "A depth topic that is registered to the image, for objects' true size; empty for none."),
     "transport": ("", "raw or compressed; empty leaves it to recap_params."),
     "objects": ("", "Models separated by commas, all, or none for no object_node; empty leaves it to recap_params."),
     "people": ("true", "Whether to start people_node."),
@@ -39,7 +40,7 @@ def nodes(context: LaunchContext) -> list[Node]:
     parameter_file = Path(given["recap_params"]).expanduser()
     if not parameter_file.is_file():
         raise FileNotFoundError(f"recap_params: there is no file {parameter_file}")
-    inputs = [(name, "/" + given[name].lstrip("/")) for name in ("image", "camera_info") if given[name]]
+    inputs = [(name, "/" + given[name].lstrip("/")) for name in ("image", "camera_info", "depth") if given[name]]
 
     def enabled(name: str) -> bool:
         return evaluate_condition_expression(context, [LaunchConfiguration(name)])

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
+import numpy as np
 
 from recap_ros.arrays import Array, Image
 from recap_ros.errors import RecapError
 from recap_ros.geometry.camera import Camera
 
 MAX_PIXELS = 64_000_000
+_SAME_ASPECT = 0.01
 
 
 def check_size(width: int, height: int) -> None:
@@ -24,11 +26,15 @@ def check_size(width: int, height: int) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """An RGB image, the camera that took it and its stamp in seconds."""
+    """An RGB image, the camera that took it and its stamp in seconds.
+
+    `depth` is registered to the image, at any resolution: float metres or uint16 millimetres along z (REP-118).
+    """
 
     image: Image
     camera: Camera
     stamp: float = 0.0
+    depth: Array | None = None
 
     def __post_init__(self) -> None:
         if self.image.dtype != "uint8" or self.image.ndim != 3 or self.image.shape[2] != 3:
@@ -39,6 +45,23 @@ class Frame:
             raise RecapError(
                 f"the image is {width}x{height} but its calibration is for {self.camera.width}x{self.camera.height}"
             )
+        if self.depth is not None:
+            if self.depth.ndim != 2 or not (self.depth.dtype.kind == "f" or self.depth.dtype.name == "uint16"):
+                raise RecapError(f"expected 2D depth as floats or uint16, got {self.depth.shape} {self.depth.dtype}")
+            rows, columns = self.depth.shape
+            if not abs(columns * height - width * rows) < _SAME_ASPECT * width * rows:
+                raise RecapError(f"{columns}x{rows} depth cannot be registered to a {width}x{height} image")
+
+    def depth_at(self, pixels: Array) -> Array:
+        """The depth in metres at the image's pixels (N, 2); NaN where there is none."""
+        metres = np.full(len(pixels), np.nan)
+        if self.depth is not None:
+            size = self.depth.shape[::-1]
+            cells = (pixels + 0.5) * size / (self.camera.width, self.camera.height)
+            inside = ((cells >= 0) & (cells < size)).all(1)
+            columns, rows = cells[inside].astype(int).T
+            metres[inside] = self.depth[rows, columns] / (1 if self.depth.dtype.kind == "f" else 1000)
+        return np.where((metres > 0) & (metres < np.inf), metres, np.nan)
 
     @cached_property
     def grey(self) -> Array:

@@ -84,7 +84,7 @@ class Pipeline:
         # The trackers get a clock that always advances, since some drivers repeat one stamp.
         step = frame.stamp - self._last.stamp
         self._clock += step if 0 < step < math.inf else _NOMINAL_STEP
-        timed = Frame(frame.image, frame.camera if first else self._last.camera, self._clock)
+        timed = replace(frame, camera=frame.camera if first else self._last.camera, stamp=self._clock)
 
         before = [item.box for item in self._last.objects] + [person.box for person in self._last.people]
         found = self.search.update(timed, before)

@@ -6,6 +6,9 @@ import numpy as np
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
+from recap_offline.synthetic.mesh import slab
+from recap_offline.synthetic.render import Light, Material, Surface, render
+from recap_offline.synthetic.textures import flat
 from recap_ros.geometry.camera import Camera
 from recap_ros.geometry.transforms import apply, rigid, rotation_matrix
 from recap_ros.io.videos import VideoWriter
@@ -92,3 +95,13 @@ def write_bag(path, images, camera=None):
             for index, message in enumerate(messages):
                 bag.write(connection, 10**9 + 100 * index + order, serialize(message, message.__msgtype__))
     return path
+
+
+def depth_of(item, camera):
+    """The depth image, in metres, of an object's boxes; zero elsewhere."""
+    surfaces = [
+        Surface(mesh.moved(part.camera_from_part @ rigid(None, part.centre)), Material(flat((0, 0, 0))))
+        for part in item.parts
+        for mesh in slab(part.size)
+    ]
+    return render(surfaces, [Light(np.ones(3), np.ones(3), 1, 1)], camera, np.eye(4), flat((0, 0, 0))).depth

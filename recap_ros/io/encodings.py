@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from recap_ros.arrays import Image
+from recap_ros.arrays import Array, Image
 from recap_ros.errors import RecapError
 from recap_ros.frame import check_size
 from recap_ros.io.images import decode_image, to_bytes
@@ -35,6 +35,8 @@ _ENCODINGS: dict[str, tuple[int, int, int | None]] = {
     "8uc4": (1, *_LAYOUTS["bgra"]),
 }
 _DEPTH_ENCODINGS = ("16uc1", "32fc1")
+# Some drivers call their depth mono16.
+_DEPTH_TYPES = {"16uc1": "u2", "mono16": "u2", "32fc1": "f4"}
 
 
 def _is_compressed(message: Any) -> bool:
@@ -64,20 +66,32 @@ def decode_message(message: Any) -> Image:
     return image
 
 
+def decode_depth(message: Any) -> Array:
+    """A depth Image as a (height, width) view: uint16 millimetres or float32 metres."""
+    encoding = _encoding(message)
+    if encoding not in _DEPTH_TYPES:
+        raise RecapError(f"'{message.encoding}' is not a depth encoding; use 16UC1 or 32FC1")
+    return _view(message, _DEPTH_TYPES[encoding], 1)[..., 0]
+
+
 def _decode_raw(message: Any, encoding: str) -> Image:
-    width, height, step = int(message.width), int(message.height), int(message.step)
-    check_size(width, height)
     if encoding not in _ENCODINGS:
         raise RecapError(f"unsupported encoding '{message.encoding}'; use RGB, BGR, mono, Bayer, YUYV or UYVY")
     size, channels, _ = _ENCODINGS[encoding]
-    row = width * channels * size
+    pixels = _view(message, f"u{size}", channels)
+    return _convert(to_bytes(pixels) if size > 1 else pixels, encoding)
+
+
+def _view(message: Any, kind: str, channels: int) -> Array:
+    width, height, step = int(message.width), int(message.height), int(message.step)
+    check_size(width, height)
+    dtype = np.dtype(f"{'>' if message.is_bigendian else '<'}{kind}")
+    row = width * channels * dtype.itemsize
     if step < row:
-        raise RecapError(f"step is {step}, but a row of {width} {encoding} pixels takes {row} bytes")
+        raise RecapError(f"step is {step}, but a row of {width} {_encoding(message)} pixels takes {row} bytes")
     if len(message.data) != step * height:
         raise RecapError(f"data has {len(message.data)} bytes, but step x height is {step * height}")
-    dtype = f"{'>' if message.is_bigendian else '<'}u{size}"
-    pixels: Any = np.ndarray((height, width, channels), dtype, message.data, strides=(step, channels * size, size))
-    return _convert(to_bytes(pixels) if size > 1 else pixels, encoding)
+    return np.ndarray((height, width, channels), dtype, message.data, strides=(step, row // width, dtype.itemsize))
 
 
 def _convert(pixels: Image, encoding: str) -> Image:

@@ -10,6 +10,7 @@ from recap_ros.objects.edges import Edges
 from recap_ros.objects.lens import Lens
 from recap_ros.objects.model import ObjectModel, Sighting
 from recap_ros.objects.pose import SHIFT, TURN, Belief, Pose
+from recap_ros.objects.scale import measured_width
 from recap_ros.objects.swatches import Swatches
 
 _KEEP_SCORE = 0.35
@@ -29,16 +30,21 @@ _DRIFT_PER_MOTION = 0.5
 _EXPECTED_SIGMAS = 4.0
 _SAME_POSE_SIGMAS = 7.0
 _VELOCITY_SECONDS = 0.04
+_WIDTH_GAIN = 0.5
 
 
 class Track:
-    """The filtered pose of one object at `stamp`, its `velocity` as a step per second, and its last `sighting`."""
+    """The filtered pose of one object at `stamp`, its `velocity` as a step per second, and its last `sighting`.
+
+    `width` is in metres, once depth has measured it.
+    """
 
     def __init__(self, model: ObjectModel, frame: Frame, sighting: Sighting) -> None:
         self._model, self._solver = model, model.solver
         self.belief = sighting.fit.belief
         self.stamp = self._looked = frame.stamp
         self.velocity: Array = np.zeros(len(self.belief.covariance))
+        self.width: float | None = None
         self._keep(frame, sighting)
 
     @property
@@ -113,3 +119,5 @@ class Track:
         self.sighting, self._key_pose = sighting, self.pose
         self._edges = Edges.of(frame, self._solver, self.pose, sighting)
         self._swatches = Swatches.of(frame, self._solver, self.pose, sighting.estimate)
+        if width := measured_width(frame, self._solver, self.pose, sighting.estimate):
+            self.width = width if self.width is None else self.width + _WIDTH_GAIN * (width - self.width)

@@ -106,7 +106,7 @@ class ObjectTracker:
 
     def _result(self, name: str, track: Track, camera: Camera) -> ArticulatedObject:
         category, pose = self.model.category, track.pose
-        width = self.width or category.width
+        width = track.width or self.width or category.width
         units = np.array([width if joint.type == "prismatic" else 1.0 for joint in category.joints])
         states = np.clip(pose.states * units, *np.array([joint.limits for joint in category.joints]).T)
         velocities = track.velocity[pose.joints] * units
@@ -131,7 +131,7 @@ class ObjectTracker:
             for index, joint in enumerate(category.joints)
         )
         box = self._box(pose, camera)
-        scale: ScaleSource = "configured" if self.width else "prior"
+        scale: ScaleSource = "depth" if track.width else "configured" if self.width else "prior"
         return ArticulatedObject(name, category.name, track.sighting.score, box, scale, parts, joints)
 
 

@@ -1,8 +1,9 @@
-"""A camera's two topics as frames, and the reason when there are none or they cannot give metres."""
+"""A camera's topics as frames, and the reason when there are none or they cannot give metres."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from rclpy.node import Node
@@ -13,6 +14,7 @@ from recap_ros.frame import Frame
 from recap_ros.geometry.camera import Camera
 from recap_ros.io.calibration import Calibration, camera_from_fov, info_topic, is_rectified
 from recap_ros.io.encodings import decode_message
+from recap_ros.ros.depth_input import DepthInput
 from recap_ros.ros.messages import seconds
 from recap_ros.ros.settings import PerceptionSettings
 from recap_ros.ros.subscription import MatchedSubscription
@@ -23,9 +25,9 @@ _LISTED_TOPICS = 6
 
 
 class CameraInput:
-    """Subscribes to `image` and `camera_info`, which is the image's sibling unless it is remapped."""
+    """Subscribes to `image`, to its sibling `camera_info` unless that is remapped, and on request to `depth`."""
 
-    def __init__(self, node: Node, settings: PerceptionSettings, on_image: Callable[[Any], None]) -> None:
+    def __init__(self, node: Node, settings: PerceptionSettings, on_image: Callable[[Any], None], depth: bool) -> None:
         self._node, self._settings = node, settings
         topic = node.resolve_topic_name("image")
         if settings.transport == "compressed":
@@ -39,19 +41,23 @@ class CameraInput:
         kind = CompressedImage if topic.endswith(_COMPRESSED) else Image
         self.infos = MatchedSubscription(node, CameraInfo, info, self._on_info, latched=True)
         self.images = MatchedSubscription(node, kind, topic, on_image, latched=False)
+        self._depth = DepthInput(node) if depth else None
+        self.unused_depth = ""
+        """Why the last frame has no depth although some has come; else empty."""
+        self._subscriptions = [self.images, self.infos, *([self._depth.subscription] if self._depth else [])]
 
     def _on_info(self, message: CameraInfo) -> None:
         self._info = message
 
     def match(self) -> None:
         """Follow the publishers' quality of service."""
-        self.images.match()
-        self.infos.match()
+        for subscription in self._subscriptions:
+            subscription.match()
 
     def close(self) -> None:
         """Unsubscribe."""
-        self.images.close()
-        self.infos.close()
+        for subscription in self._subscriptions:
+            subscription.close()
 
     def frame(self, message: Any) -> Frame:
         """Decode an image. Without a usable calibration its camera is an assumed one, which serves the 2D outputs."""
@@ -66,7 +72,13 @@ class CameraInput:
             else:
                 camera = Camera.guess(width, height)
                 self.not_metric = f"{error}; calibrate the camera, or set the parameter fov_deg"
-        return Frame(image, camera, seconds(message.header.stamp))
+        frame, self.unused_depth = Frame(image, camera, seconds(message.header.stamp)), ""
+        if self._depth is not None:
+            try:
+                return replace(frame, depth=self._depth.paired(message.header))
+            except RecapError as error:
+                self.unused_depth = f"the depth on {self._depth.subscription.topic} is not used: {error}"
+        return frame
 
     def _camera(self, width: int, height: int) -> Camera:
         if self._info is None:

@@ -25,6 +25,8 @@ _TF_QUEUE = 100
 class ObjectNode(PerceptionNode[ObjectSettings]):
     """Tracks articulated objects."""
 
+    reads_depth = True
+
     def __init__(self) -> None:
         super().__init__("object_node", "objects", ObjectSettings)
         self._tf = self.create_publisher(TFMessage, "/tf", _TF_QUEUE)

@@ -51,6 +51,8 @@ class Tracks:
 class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
     """Runs a pipeline on the newest image, and publishes the status, markers and overlay under `group`."""
 
+    reads_depth = False
+
     def __init__(self, name: str, group: str, settings: type[Settings]) -> None:
         super().__init__(name)
         self.finished = False
@@ -111,7 +113,7 @@ class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         """Subscribe to the camera."""
-        self._input = CameraInput(self, self.settings, self._on_image)
+        self._input = CameraInput(self, self.settings, self._on_image, self.reads_depth)
         self.get_logger().info(f"listening to {self._input.images.topic} and {self._input.infos.topic}")
         return TransitionCallbackReturn.SUCCESS
 
@@ -187,7 +189,8 @@ class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
             return DiagnosticStatus.ERROR, self._fault or self._input.silence()
         if self._input.not_metric:
             return DiagnosticStatus.WARN, f"2D outputs only: {self._input.not_metric}"
-        return (DiagnosticStatus.WARN, self._fault) if self._fault else (DiagnosticStatus.OK, "")
+        problem = self._fault or self._input.unused_depth
+        return DiagnosticStatus.WARN if problem else DiagnosticStatus.OK, problem
 
     def _report(self) -> None:
         figures = self._meter.report()

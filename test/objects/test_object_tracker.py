@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from hand_built import depth_of
 from recap_offline.evaluation.real_objects import evaluate_real_frames
 from recap_ros import demo
 from recap_ros.errors import RecapError
@@ -104,6 +105,24 @@ def test_a_configured_width_scales_all_lengths(pipeline, frames):
     )
     assert double.scale == "configured"
     np.testing.assert_allclose(double.parts[1].corners, 2 * usual.parts[1].corners)
+
+
+@pytest.mark.parametrize(("dtype", "unit", "step"), [("f4", 1, 1), (">u2", 1000, 2)])
+def test_depth_sets_the_scale_and_a_dropout_keeps_it(pipeline, frames, dtype, unit, step):
+    (usual,) = pipeline.process(frames[80]).objects
+    depth = (1.2 * unit * depth_of(usual, CAMERA))[::step, ::step].astype(dtype)
+    depth[::3] = 0
+    pipeline.reset()
+    for stamp, given in enumerate([depth, None, np.full((48, 64), np.nan), np.full((48, 64), 9.0)]):
+        (laptop,) = pipeline.process(replace(frames[80], stamp=stamp, depth=given)).objects
+        assert laptop.scale == "depth"
+        assert laptop.parts[0].size[1] == pytest.approx(1.2 * usual.parts[0].size[1], rel=0.01)
+
+
+@pytest.mark.parametrize("depth", [np.ones((36, 64)), np.ones((48, 64), np.uint8), np.ones((0, 0))])
+def test_depth_that_cannot_belong_to_the_image_is_refused(frames, depth):
+    with pytest.raises(RecapError, match="depth"):
+        replace(frames[0], depth=depth)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 2000), (480, 640)])

@@ -16,9 +16,10 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profi
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from visualization_msgs.msg import Marker
 
-from hand_built import picture, write_video
+from hand_built import depth_of, picture, write_video
 from recap_ros.geometry.camera import Camera
 from recap_ros.io.sources import open_source
+from recap_ros.pipeline import Pipeline
 from recap_ros.ros.messages import data_field, image_message, info_message, seconds, status_values
 from recap_ros.ros.people_messages import LANDMARK
 
@@ -212,3 +213,24 @@ def test_a_wrong_parameter_ends_the_node_with_one_line(rig, node, parameters, ca
     (line,) = rig.log(node).splitlines()
     assert line.startswith(f"{node}: ")
     assert cause in line
+
+
+def test_registered_depth_gives_the_scale_and_other_depth_is_refused(rig):
+    (laptop,) = Pipeline(["laptop"], people=False).process(STILL).objects
+    millimetres = (800 * depth_of(laptop, STILL.camera)).astype("<u2")
+    rig.start("object_node", require_scale="depth")
+    rig.camera()
+    depths = rig.node.create_publisher(Image, "depth", 1)
+
+    def with_depth(frame_id):
+        header = rig.header(frame_id)
+        depths.publish(
+            Image(header=header, width=640, height=480, step=1280, encoding="16UC1", data=data_field(millimetres))
+        )
+        return send(rig)
+
+    rig.diagnosis("object_node", "name the driver's aligned depth topic", lambda: with_depth("depth_optical_frame"))
+    assert not rig.received["/tf"]
+    until(rig, lambda _: rig.received["/tf"], lambda _: with_depth(FRAME))
+    published = matrix(rig.received["/tf"][-1].transforms[0])[:3, 3]
+    np.testing.assert_allclose(published, 0.8 * laptop.parts[0].camera_from_part[:3, 3], atol=0.015)

@@ -13,7 +13,7 @@ from recap_offline.evaluation.joints import evaluate_joints
 from recap_offline.evaluation.mediapipe_peer import REQUIREMENT
 from recap_offline.evaluation.outlines import evaluate_outlines
 from recap_offline.evaluation.presence import evaluate_presence
-from recap_offline.evaluation.real_objects import evaluate_real_frames
+from recap_offline.evaluation.real_objects import evaluate_real_frames, evaluate_real_scale
 from recap_offline.evaluation.table import render
 from recap_ros.errors import RecapError
 
@@ -44,6 +44,10 @@ def main(args: argparse.Namespace) -> None:
         for track, title in ((False, "each frame a still"), (True, "the clip tracked")):
             rows = evaluate_real_frames(args.data, laptops, "laptop", track)
             print(render(f"Real laptops, {title}: median errors in degrees", rows), flush=True)
+        print(
+            render("Real laptops, by the source of scale", evaluate_real_scale(args.data, laptops, "laptop")),
+            flush=True,
+        )
     if "joints" in tables:
         rows = evaluate_joints(args.data, args.split, pipeline([], people=True), args.peer_python)
         print(render(f"Joints, {args.split} split", rows), flush=True)

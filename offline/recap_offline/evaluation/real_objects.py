@@ -1,13 +1,15 @@
-"""Joint accuracy on real frames of objects, from colour alone and with no box given."""
+"""Joint accuracy on real frames of objects, with no box given."""
 
 from __future__ import annotations
 
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from recap_offline.evaluation.table import Row
@@ -17,11 +19,12 @@ from recap_ros.geometry import boxes
 from recap_ros.geometry.camera import Camera
 from recap_ros.geometry.transforms import angle_between
 from recap_ros.io.images import read_image
+from recap_ros.objects.result import ArticulatedObject
 from recap_ros.pipeline import Pipeline
 
 _SAME_OBJECT = 0.4
 _FOLDERS = ("objects/rgbd", "objects/video")
-_ERRORS = ("joint", "axis", "joint regressed", "axis regressed", "joint constant", "axis constant", "distance %")
+_ERRORS = ("joint", "axis", "joint regressed", "axis regressed", "joint constant", "axis constant")
 
 
 def labelled_frames(data: Path, category: str) -> Iterator[tuple[dict[str, Any], Frame]]:
@@ -35,11 +38,41 @@ def labelled_frames(data: Path, category: str) -> Iterator[tuple[dict[str, Any],
         for record in records:
             if record["category"] == category and record["joint_position"] is not None:
                 image = read_image(index.parent / record["image"])
-                yield record, Frame(image, Camera(image.shape[1], image.shape[0], *record["K"]), record.get("time", 0))
+                depth = record["depth"] and cv2.imread(str(index.parent / record["depth"]), cv2.IMREAD_UNCHANGED)
+                camera = Camera(image.shape[1], image.shape[0], *record["K"])
+                yield record, Frame(image, camera, record.get("time", 0), depth)
+
+
+def _labelled_object(pipeline: Pipeline, record: dict[str, Any], frame: Frame) -> ArticulatedObject | None:
+    box = boxes.from_xywh(np.array(record["bbox"], float))
+    found = max(pipeline.process(frame).objects, key=lambda item: float(boxes.iou(item.box, box)), default=None)
+    return found if found and boxes.iou(found.box, box) >= _SAME_OBJECT else None
+
+
+def evaluate_real_scale(data: Path, pipeline: Pipeline, category: str) -> list[Row]:
+    """For the stills that have depth, without it and with it: the median errors of the first joint's place."""
+    errors: dict[tuple[str, str], list[tuple[float, float]]] = defaultdict(list)
+    for record, frame in labelled_frames(data, category):
+        for given in (replace(frame, depth=None), frame) if frame.depth is not None and record["joint_origin"] else ():
+            pipeline.reset()
+            if found := _labelled_object(pipeline, record, given):
+                origin, true = found.joints[0].origin, np.array(record["joint_origin"])
+                off_line = float(np.linalg.norm(np.cross(origin - true, record["joint_axis"])))
+                too_far = float(np.linalg.norm(origin) / np.linalg.norm(true)) - 1
+                errors[record["instance"], found.scale].append((100 * off_line, 100 * abs(too_far)))
+    return [
+        {
+            "object": name,
+            "scale": scale,
+            "frames": len(values),
+            **dict(zip(("off the hinge line, cm", "distance %"), np.median(values, 0).tolist(), strict=True)),
+        }
+        for (name, scale), values in errors.items()
+    ]
 
 
 def evaluate_real_frames(data: Path, pipeline: Pipeline, category: str, track: bool) -> list[Row]:
-    """Median errors in degrees per object, and their mean. With `track`, clips are followed; else all are stills.
+    """From colour alone, median errors in degrees per object, and their mean. With `track`, clips are followed.
 
     `regressed` is the pose head's own output, before the solver; only stills have it in every frame. `constant` is
     the best guess that ignores the image: the median of all labels.
@@ -56,9 +89,7 @@ def evaluate_real_frames(data: Path, pipeline: Pipeline, category: str, track: b
             pipeline.reset()
         sequence = record["sequence"]
         counts[record["instance"]] += 1
-        box = boxes.from_xywh(np.array(record["bbox"], float))
-        found = max(pipeline.process(frame).objects, key=lambda item: float(boxes.iou(item.box, box)), default=None)
-        if found is None or boxes.iou(found.box, box) < _SAME_OBJECT:
+        if (found := _labelled_object(pipeline, record, replace(frame, depth=None))) is None:
             continue
         joint, estimate = found.joints[0], tracker.tracks[found.id].sighting.estimate
         regressed = estimate.states[0], estimate.rotation @ tracker.model.category.joints[0].axis
@@ -67,12 +98,10 @@ def evaluate_real_frames(data: Path, pipeline: Pipeline, category: str, track: b
             for state, axis in ((joint.position, joint.axis), regressed, (usual_state, usual_axis))
             for error in (abs(state - record["joint_position"]), angle_between(axis, np.array(record["joint_axis"])))
         ]
-        ratio = np.linalg.norm(joint.origin) / np.linalg.norm(record["joint_origin"] or np.nan)
-        errors[record["instance"]].append([*np.degrees(angles), 100 * abs(ratio - 1)])
+        errors[record["instance"]].append(np.degrees(angles).tolist())
 
     medians = {name: np.median(errors[name] or [[np.nan] * len(_ERRORS)], 0) for name in counts}
-    table = np.array(list(medians.values()))
-    medians["mean"] = np.r_[table[:, :-1].mean(0), np.nanmean(table[:, -1])]
+    medians["mean"] = np.mean(list(medians.values()), 0)
     errors["mean"] = [row for name in counts for row in errors[name]]
     counts["mean"] = len(frames)
     hidden = [key for key in _ERRORS if track and key.endswith("regressed")]

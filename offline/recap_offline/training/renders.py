@@ -75,7 +75,7 @@ def object_sample(category: Category, generator: ShapeGenerator, photos: PhotoPo
     slides = np.array([kind == "prismatic" for kind in metric.types])
     unit = category.articulate(metric.layout / width, np.where(slides, metric.states / width, metric.states))
     pose = crop.lens_from_world @ world_from_base
-    pose[:3, 3] /= width
+    pose = rigid(pose[:3, :3], pose[:3, 3] / width)
     poses = np.stack([pose, pose @ rigid(category.half_turn()) if unit.states.max() < _CLOSED else pose])
     return {
         **crop.sample(),
