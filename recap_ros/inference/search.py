@@ -23,6 +23,8 @@ _IDLE_PERIOD = 3.0
 _THUMBNAIL = (48, 36)
 _CHANGE_LEVELS = 14
 _CHANGE_CELLS = 4
+_PADDING = 0.1
+"""Round a tracked box, for its shadow and for where it was at the last search."""
 
 
 def search_size(width: int, height: int) -> tuple[int, int]:
@@ -91,6 +93,7 @@ class Search:
         changed = cv2.absdiff(thumbnail, self._thumbnail) > _CHANGE_LEVELS
         scale = np.tile(np.divide(_THUMBNAIL, (frame.camera.width, frame.camera.height)), 2)
         for box in tracked:
-            left, top, right, bottom = np.maximum(box * scale, 0).astype(int)
+            padded = box + _PADDING * (box[2:] - box[:2]).max() * np.array([-1, -1, 1, 1])
+            left, top, right, bottom = np.maximum(padded * scale, 0).astype(int)
             changed[top : bottom + 1, left : right + 1] = False
         return int(changed.sum()) >= _CHANGE_CELLS

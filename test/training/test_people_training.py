@@ -6,7 +6,7 @@ import torch
 from recap_offline.datasets.coco import Photo
 from recap_offline.training.finder import finder_targets
 from recap_offline.training.people import joint_loss, part_loss
-from recap_offline.training.people_samples import PeopleSampler, Source, with_silent_limbs
+from recap_offline.training.people_samples import PeopleSampler, Source
 from recap_offline.training.people_shots import UNKNOWN, cut, read_shot
 from recap_ros.people.initialiser import JOINT_CELLS, crop_from_map, moved, peaks
 
@@ -54,8 +54,8 @@ def test_labels_follow_the_pixels_and_change_sides_in_a_mirror(tmp_path):
 
 def test_tokens_on_limbs_are_background_but_crowds_stay_ignored():
     targets = finder_targets(np.array([[0.0, 0, 223, 223]]), np.array([[240.0, 0, 279, 223]]), 16, 20)
-    label = with_silent_limbs(targets)["finder_label"]
-    assert (targets["finder_label"][0, 0], label[0, 0], label[8, 8], label[8, 19]) == (-1, 0, 1, -1)
+    label = targets["finder_label"]
+    assert (label[0, 0], label[8, 2], label[8, 8], label[8, 19]) == (0, -1, 1, -1)
 
 
 def test_the_joint_loss_is_least_where_decoding_gives_the_label_back():

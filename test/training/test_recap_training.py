@@ -48,6 +48,7 @@ def objective_of(supervised, weights=None):
 
 def measured(objective, batch):
     torch.manual_seed(0)
+    batch = batch | {"tokens": batch["tokens"].float()}
     return {name: term.item() for name, term in objective(batch, np.random.default_rng(0), 0.0).items()}
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.ndimage import binary_dilation
 from torch import Tensor
 from torch.nn import functional
 
@@ -50,9 +51,11 @@ def finder_targets(found: Array, ignored: Array, rows: int, columns: int) -> Sam
         reach = np.maximum((box[2:] - box[:2]) / 2 * _CORE, 0.71)
         offset = np.abs((centres - (box[:2] + box[2:]) / 2) / reach).max(-1)
         mine = offset < nearest
-        label[(offset < 1 / _CORE) & (label == 0)] = -1
+        label[(offset < 1 / _CORE) & (label != 1)] = 0
         nearest[mine], label[mine] = offset[mine], 1
         distances[mine] = np.concatenate([centres - box[:2], box[2:] - centres], -1)[mine].clip(0.05)
+    # Only the voters' neighbours are spared: a token further out would learn to vote for a part as an object.
+    label[binary_dilation(label == 1) & (label != 1)] = -1
     return {"finder_label": label, "finder_box": distances}
 
 

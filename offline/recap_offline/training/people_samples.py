@@ -88,7 +88,7 @@ class PeopleSampler:
         if rng.random() < 0.55:
             shot = pasted(shot, self._room(rng), rng.uniform(1.2, 3.2), rng)
         found = np.array([boxes.bounds(f.points) for f in shot.figures if len(f.points)]).reshape(-1, 4)
-        return with_silent_limbs(finder_sample(BoxedImage(shot.image, found, shot.ignored), rng))
+        return finder_sample(BoxedImage(shot.image, found, shot.ignored), rng)
 
     def _crop(self, shot: Shot, figure: Figure, rng: np.random.Generator) -> Sample:
         turn = _random_turn(rng)
@@ -118,7 +118,7 @@ class PeopleSampler:
             "joints": joints.astype(np.float32),
             "known": figure.known[order],
             "parts": parts,
-            **with_silent_limbs(_crop_finder_targets(shot, crop_from_image)),
+            **_crop_finder_targets(shot, crop_from_image),
         }
 
     def _room(self, rng: np.random.Generator) -> Image:
@@ -157,19 +157,6 @@ def _false_figure(shot: Shot, rng: np.random.Generator) -> Figure:
     corner = rng.uniform(-0.25, 1.25, 2).clip(0, 1) * (shot.size - size)
     known = np.full(len(COCO_JOINTS), not shot.figures and not len(shot.ignored))
     return Figure(np.full((len(known), 2), np.nan), known, np.array([corner, corner + size]))
-
-
-def with_silent_limbs(sample: Sample) -> Sample:
-    """Make background of the tokens in a person's box that lie far from its voters.
-
-    Left out of the loss, tokens on a head or an arm learn to vote for people of their own.
-    """
-    label = sample["finder_label"]
-    cells = np.indices(label.shape)[::-1].transpose(1, 2, 0) + 0.5
-    found = (np.tile(cells, 2) + sample["finder_box"] * (-1, -1, 1, 1))[label == 1]
-    in_box = ((cells[:, :, None] > found[:, :2]) & (cells[:, :, None] < found[:, 2:])).all(-1).any(-1)
-    near = cv2.dilate((label == 1).view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) > 0
-    return {**sample, "finder_label": np.where(in_box & ~near, 0, label).astype(label.dtype)}
 
 
 def _random_turn(rng: np.random.Generator) -> Array:

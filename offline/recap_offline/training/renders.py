@@ -117,7 +117,7 @@ def scene_sample(generator: ShapeGenerator, photos: PhotoPool, rng: Generator) -
         pose = _resting(specimen, pose)
         scene += specimen.surfaces(pose, first) + _hands(rng, specimen, pose)
     world_from_camera = stage.viewpoint(rng, np.array([0, 0, 0.1]), 0.27)
-    reach = 0.2 / np.linalg.norm(world_from_camera[:3, 3]) * np.exp(rng.uniform(0, 2))
+    reach = 0.2 / np.linalg.norm(world_from_camera[:3, 3]) * np.exp(rng.uniform(0, 2.4))
     reach = min(reach, 0.8)
     world_from_camera = world_from_camera @ rigid(rotation_matrix(np.r_[rng.uniform(-0.6, 0.6, 2) * reach, 0]))
     rendering = _draw(rng, photos, scene, 0.22, world_from_camera, reach, VIEW * 5 // 4)
