@@ -45,6 +45,7 @@ setup(
         "onnxruntime>=1.20",
         "opencv-python-headless>=4.8",
         "pillow>=10.1",
+        "psutil>=5.9",
         "pyyaml>=5.4",
         "rosbags>=0.11",
         "safetensors>=0.4",

@@ -72,11 +72,13 @@ class Canvas:
         for shade, size in ((INK, radius + 1), (colour, radius)):
             cv2.circle(self.image, centre, round(size * self._unit * 2**_SHIFT), shade, -1, cv2.LINE_AA, _SHIFT)
 
-    def label(self, text: str, above: Array, colour: Colour) -> None:
-        """A tag centred over a pixel, moved so that it is inside the image and clear of earlier ones."""
+    def label(self, text: str, above: Array, colour: Colour, widest: float = np.inf) -> None:
+        """A tag centred over a pixel, moved inside the image and clear of earlier ones; none if over `widest`."""
         height, width = self.image.shape[:2]
         tag = _tag(text, colour, max(round(_TEXT_SIZE * self._unit), _MIN_TEXT_SIZE))[:height, :width]
         rows, columns = tag.shape[:2]
+        if columns > widest:
+            return
         left = int(np.clip(above[0] - columns / 2, 0, width - columns))
         top = int(np.clip(above[1] - rows - self._width(5), 0, height - rows))
         places = [np.array([left, y, left + columns, y + rows]) for y in range(top, height - rows + 1, rows + 2)]

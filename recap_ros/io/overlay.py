@@ -59,7 +59,7 @@ def draw_scene(image: Image, scene: Scene, readings: bool = True) -> Image:
         text = " · ".join([item.id, *(joint_text(joint) for joint in item.joints if readings)])
         canvas.label(text, _top(item.box), part_colour(1))
     for person in scene.people:
-        canvas.label(f"person {person.id}", _top(person.box), OUTLINE_COLOURS["left_arm"])
+        canvas.label(person.id, _top(person.box), OUTLINE_COLOURS["left_arm"], widest=person.box[2] - person.box[0])
     return canvas.image
 
 

@@ -36,7 +36,7 @@ _NEW = 0.4
 _TRACKED_BOX = 0.55
 _OUTGROWN = 1.1
 
-_USUAL_DRIFT = 0.15
+_USUAL_DRIFT = 0.1
 _DRIFT = 0.025
 """A keyframe is due when the drift beyond the usual, times its seconds, adds up to this."""
 _EASING = 0.06

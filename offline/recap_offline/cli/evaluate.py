@@ -7,10 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import get_args
 
-from recap_offline.cli.options import add_runtime_arguments, make_pipeline
+from recap_offline.cli.options import add_peer_argument, add_runtime_arguments, make_pipeline
 from recap_offline.datasets.splits import Split
 from recap_offline.evaluation.joints import evaluate_joints
-from recap_offline.evaluation.mediapipe_peer import REQUIREMENT
 from recap_offline.evaluation.outlines import evaluate_outlines
 from recap_offline.evaluation.presence import evaluate_presence
 from recap_offline.evaluation.real_objects import evaluate_real_frames, evaluate_real_scale
@@ -26,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(TABLES)} (default: all)")
     add("--data", type=Path, default=Path("../shared/data"), help="the data folder (default: %(default)s)")
     add("--split", choices=get_args(Split), default="test", help="of the photos (default: %(default)s)")
-    add("--peer-python", type=Path, metavar="PYTHON", help=f"a Python that has {REQUIREMENT}, to compare with")
+    add_peer_argument(parser)
     add_runtime_arguments(parser)
 
 

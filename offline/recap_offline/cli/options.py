@@ -1,10 +1,12 @@
-"""The options that all verbs share."""
+"""The options that the verbs share."""
 
 from __future__ import annotations
 
 import argparse
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
+from recap_offline.evaluation.mediapipe_peer import REQUIREMENT
 from recap_ros.options import limit_threads
 from recap_ros.pipeline import Pipeline
 
@@ -14,6 +16,11 @@ def add_runtime_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--device", default="cpu", help="cpu, cuda or cuda:N (default: %(default)s)")
     add("--threads", type=int, default=2, help="the most threads that a network may use (default: %(default)s)")
+
+
+def add_peer_argument(parser: argparse.ArgumentParser) -> None:
+    """Add `--peer-python`."""
+    parser.add_argument("--peer-python", type=Path, metavar="PYTHON", help=f"a Python with {REQUIREMENT}, to compare")
 
 
 def make_pipeline(

@@ -8,10 +8,12 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
 
+from recap_offline.evaluation.mediapipe_peer import mediapipe_times
 from recap_offline.evaluation.table import Row
 from recap_ros.errors import RecapError
 from recap_ros.frame import Frame
@@ -112,15 +114,27 @@ def time_clips(name: str, pipeline: Pipeline, clips: Sequence[Sequence[Frame]]) 
     references, reference_walls, _ = _play(pipeline, clips)
     for tracker, period in zip(trackers, periods, strict=True):
         tracker.keyframe_period = period
-    row: Row = {
+    return (
+        _costs(name, walls, cpu)
+        | {"every frame: ms": 1e3 * float(np.mean(reference_walls))}
+        | _gaps(scenes, references)
+    )
+
+
+def time_peer(name: str, peer_python: Path, clips: Sequence[Sequence[Frame]]) -> Row:
+    """The cost of a frame to MediaPipe Pose, which follows one person and gives no outlines."""
+    walls, cpus = mediapipe_times(peer_python, [np.stack([frame.image for frame in clip]) for clip in clips]).T
+    return _costs(name, walls.tolist(), float(cpus.sum()))
+
+
+def _costs(name: str, walls: Sequence[float], cpu: float) -> Row:
+    return {
         "clip": name,
-        "frames": len(scenes),
+        "frames": len(walls),
         "mean ms": 1e3 * float(np.mean(walls)),
         "p95 ms": 1e3 * float(np.percentile(walls, 95)),
-        "CPU ms": 1e3 * cpu / len(scenes),
-        "every frame: ms": 1e3 * float(np.mean(reference_walls)),
+        "CPU ms": 1e3 * cpu / len(walls),
     }
-    return row | _gaps(scenes, references)
 
 
 def _play(pipeline: Pipeline, clips: Sequence[Sequence[Frame]]) -> tuple[list[Scene], list[float], float]:
