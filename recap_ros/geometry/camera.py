@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -16,6 +17,7 @@ ASSUMED_FOV = math.radians(62.0)
 
 _COEFFICIENTS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
 _UNDISTORT_CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-4)
+_PAST_CORNERS = 1.05
 _NO_MOTION = np.zeros(3)
 
 
@@ -67,6 +69,20 @@ class Camera:
         plane = points[..., :2] / np.maximum(points[..., 2:], 1e-6)
         if not self.distorted or plane.size == 0:
             return plane * (self.fx, self.fy) + (self.cx, self.cy)
+        # A distortion polynomial folds back outside the view, so there it goes on as a straight line.
+        beyond = np.maximum(np.linalg.norm(plane, axis=-1, keepdims=True) / self._trusted_radius, 1)
+        return (self._distort(plane / beyond) - (self.cx, self.cy)) * beyond + (self.cx, self.cy)
+
+    @cached_property
+    def _trusted_radius(self) -> float:
+        """How far from the axis, at depth 1, the distortion holds: to just past the image's corners, or its fold."""
+        radii = np.tan(np.linspace(0, 1.55, 400))
+        reached = (self._distort(np.outer(radii, (1, 0)))[:, 0] - self.cx) / self.fx
+        corner = math.hypot(max(self.cx, self.width - self.cx) / self.fx, max(self.cy, self.height - self.cy) / self.fy)
+        ended = np.r_[np.diff(reached) <= 0, True] | (reached > _PAST_CORNERS * corner)
+        return float(radii[max(ended.argmax(), 1)])
+
+    def _distort(self, plane: Array) -> Array:
         flat, coefficients = plane.reshape(-1, 1, 2).astype(np.float64), np.array(self.distortion)
         if self.model == "equidistant":
             pixels = cv2.fisheye.distortPoints(flat, self.matrix, coefficients)

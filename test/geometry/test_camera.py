@@ -21,6 +21,12 @@ def test_rays_project_back_to_their_pixels(distortion, model):
     np.testing.assert_allclose(camera.project(3 * camera.rays(pixels)), pixels, atol=0.01)
 
 
+def test_points_outside_the_view_do_not_fold_back_into_the_image():
+    camera = Camera(640, 480, 420, 420, 320, 240, (-0.35, 0.12, 0, 0, -0.02))
+    columns = camera.project(np.c_[np.geomspace(0.1, 1000, 200), np.zeros(200), np.ones(200)])[:, 0]
+    assert (np.diff(columns) > 0).all()
+
+
 def test_an_equidistant_camera_without_coefficients_maps_angles_to_pixels():
     camera = Camera(640, 480, 300, 300, 320, 240, (0, 0, 0, 0), "equidistant")
     np.testing.assert_allclose(camera.project(np.array([1.0, 0, 1])), (320 + 300 * math.pi / 4, 240))
