@@ -35,9 +35,9 @@ class Photo:
         return from_xywh(np.array(chosen, float).reshape(-1, 4)) - 0.5
 
 
-def read_photos(folder: Path, images: str = "images") -> list[Photo]:
-    """Every photo that the folder's `annotations.json` lists."""
-    path = folder / "annotations.json"
+def read_photos(folder: Path, images: str = "images", index: str = "annotations.json") -> list[Photo]:
+    """Every photo that the folder's index lists."""
+    path = folder / index
     try:
         content = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
