@@ -20,7 +20,7 @@ from recap_ros.objects.network.backbone import CompactBackbone
 
 def build(job: Job) -> None:
     """Pre-train the point map on rendered heaps of primitives, which have no parts and no category."""
-    photos = PhotoPool([photo.path for photo in read_photos(job.extra / "doordetect")])
+    photos = PhotoPool([photo.path for photo in read_photos(job.extra / "doordetect") if photo.split == "train"])
     fill_cache(job.work / "shapes", partial(shape_sample, photos), job.scaled(30_000), job.device)
     torch.manual_seed(0)
     backbone = CompactBackbone().to(job.device)

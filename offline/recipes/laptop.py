@@ -28,11 +28,13 @@ from recap_ros.objects.network.recap import Recap
 
 CATEGORY = Category.shipped("laptop")
 PHOTO_SETS = ("doordetect", "coco128", "ewaste", "laptops_web", "lsp_extended")
+SPORTS_PHOTOS = 400
 
 
 def training_photos(job: Job) -> tuple[list[list[Photo]], PhotoPool]:
     """The groups that the finder draws from equally, and the backdrops for renders."""
     sets = {name: [photo for photo in read_photos(job.extra / name) if photo.split == "train"] for name in PHOTO_SETS}
+    del sets["lsp_extended"][SPORTS_PHOTOS:]
     shown = [photo for photos in sets.values() for photo in photos if len(photo.boxes(CATEGORY.name))]
     backdrops = PhotoPool([photo.path for photo in sets["doordetect"] + sets["coco128"] if photo not in shown])
     return [shown, sets["doordetect"], *sets.values()], backdrops
