@@ -135,7 +135,7 @@ class LimbShape:
 
     def jacobian(self, pose: Pose, outline: Array, frames: Array) -> Array:
         """The (L, 2 J + 1 + K) motion of the landmarks per step of `Pose.stepped`."""
-        growth = outline - self.skin.spine @ pose.joints
+        growth: Array = outline - self.skin.spine @ pose.joints
         joints = pose.size * self.skin.joint_jacobian(pose, outline)
         return np.concatenate([joints, growth[:, None], frames[:, None] * pose.handed(self.modes.T)], 1)
 
