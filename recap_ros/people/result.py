@@ -14,6 +14,9 @@ COCO_JOINTS = (
         for side in ("left", "right")
     ),
 )
+MIRRORED = [0, *(index + (1 if index % 2 else -1) for index in range(1, len(COCO_JOINTS)))]
+"""The joint that each one becomes in a mirror."""
+
 OUTLINES = ("left_arm", "right_arm", "left_leg", "right_leg", "torso")
 """An outline's place here is its `part` number in point clouds."""
 

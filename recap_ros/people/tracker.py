@@ -7,7 +7,7 @@ import math
 import secrets
 import string
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -22,8 +22,8 @@ from recap_ros.people.fitter import ITERATIONS
 from recap_ros.people.initialiser import PRESENT, SEEN, Initialiser, Reading
 from recap_ros.people.motion import Carrier, Looks, drift
 from recap_ros.people.report import depth_of, report
-from recap_ros.people.result import Person
-from recap_ros.people.twins import same_person, without_twin_arms
+from recap_ros.people.result import MIRRORED, Person
+from recap_ros.people.twins import changed_side, same_person, without_twin_arms
 
 KEYFRAME_PERIOD = 0.5
 
@@ -127,7 +127,11 @@ class PeopleTracker:
             track.missed_since, track.urgency = min(track.missed_since, frame.stamp), _OVERDUE
             return
         shown = eased(self._model, track.body, track.lags)
-        track.body = blend(self._model, track.body, measure(self._model, frame.image, reading, self.iterations))
+        measured = measure(self._model, frame.image, reading, self.iterations)
+        if changed_side(track.body, measured):
+            reading = replace(reading, joints=reading.joints[MIRRORED], joint_scores=reading.joint_scores[MIRRORED])
+            measured = measure(self._model, frame.image, reading, self.iterations)
+        track.body = blend(self._model, track.body, measured)
         track.lags = lags(shown, track.body)
         track.looks = self._carry.looks(track.body, frame.image)
         track.depth += _DEPTH_GAIN * (depth_of(track.body, frame.camera) - track.depth)

@@ -13,6 +13,7 @@ from recap_ros.people.aam import OutlineModel
 from recap_ros.people.body import Body, joint_indices
 from recap_ros.people.initialiser import SEEN
 from recap_ros.people.limb import segment_distances
+from recap_ros.people.result import COCO_JOINTS
 
 _SAME_JOINT = 1.5
 _SAME_JOINTS = 0.6
@@ -30,6 +31,15 @@ def same_person(first: Body, second: Body) -> bool:
         return True
     near = np.abs(first.joints - second.joints) < _SAME_JOINT * max(first.size, second.size)
     return bool((near & seen.all(0)).sum() > _SAME_JOINTS * seen.sum(1).min())
+
+
+def changed_side(carried: Body, measured: Body) -> bool:
+    """Whether a lone arm, with no face to tell its side by, has been read as the other one."""
+    if len(carried.arms) != 1 or len(measured.arms) != 1 or measured.scores[COCO_JOINTS.index("nose")] >= SEEN:
+        return False
+    ((old_side, old),), ((new_side, new),) = carried.arms.items(), measured.arms.items()
+    apart = np.abs(old.pose.joints - new.pose.joints)
+    return bool(old_side != new_side and np.median(apart) < _SAME_JOINT * new.pose.size)
 
 
 def without_twin_arms(model: OutlineModel, bodies: Sequence[Body]) -> list[Body]:

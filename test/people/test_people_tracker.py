@@ -1,5 +1,6 @@
 import itertools
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from recap_ros.inference.finder import Detection
 from recap_ros.people import tracker as module
 from recap_ros.people.initialiser import Reading
 from recap_ros.people.limb import as_complex
+from recap_ros.people.result import MIRRORED
 
 CAMERA = Camera.guess(400, 240)
 
@@ -95,3 +97,13 @@ def test_a_person_who_vanishes_is_dropped_in_time_and_returns_as_another(stage, 
 
 def test_ids_do_not_repeat():
     assert len(set(itertools.islice(module._ids(), 50_000))) == 50_000
+
+
+def test_a_lone_arm_keeps_its_side_when_the_network_wavers(stage, figure, monkeypatch):
+    arm = figure(hidden={f"right_{name}" for name in ("shoulder", "elbow", "wrist", "upper_arm", "lower_arm")})
+    stage.tracker.keyframe_period = 0
+    assert set(stage.show(arm, found=[arm])[0].outlines) == {"left_arm"}
+    reading = arm.reading()
+    swapped = replace(reading, joints=reading.joints[MIRRORED], joint_scores=reading.joint_scores[MIRRORED])
+    monkeypatch.setattr(stage, "read", lambda *_: swapped)
+    assert [set(stage.show(arm)[0].outlines) for _ in range(3)] == [{"left_arm"}] * 3

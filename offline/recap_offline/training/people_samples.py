@@ -37,10 +37,7 @@ from recap_ros.people.initialiser import (
     inside,
     moved,
 )
-from recap_ros.people.result import COCO_JOINTS
-
-MIRRORED = [0, *(index + (1 if index % 2 else -1) for index in range(1, len(COCO_JOINTS)))]
-"""The joint that each one becomes in a mirror."""
+from recap_ros.people.result import COCO_JOINTS, MIRRORED
 
 _FULL_HEIGHT = 130.0
 """People are drawn in proportion to their size, up to this one in pixels."""
