@@ -31,7 +31,7 @@ _ID_LETTERS = 5
 _ID_STRIDE = 7_368_787
 """Shares no factor with 26, so that stepping by it visits every id once."""
 
-_NEW = 0.4
+_NEW = 0.35
 """The score that starts a track; `PRESENT` keeps one."""
 _TRACKED_BOX = 0.55
 _OUTGROWN = 1.1
