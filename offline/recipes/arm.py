@@ -5,7 +5,8 @@ from __future__ import annotations
 from tqdm import tqdm
 
 from recap_offline.datasets.arms import ARM_JOINTS, ARM_PARTS, whole_arms
-from recap_offline.datasets.people import read_parts, read_split
+from recap_offline.datasets.coco import read_split
+from recap_offline.datasets.people import read_parts
 from recap_offline.shape_flow.appearance import Scale, build_appearance
 from recap_offline.shape_flow.limbs import build_shape
 from recap_offline.training.recipe import Job, run_recipe

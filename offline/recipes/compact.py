@@ -6,7 +6,7 @@ from functools import partial
 
 import torch
 
-from recap_offline.datasets.coco import read_photos
+from recap_offline.datasets.coco import read_split
 from recap_offline.synthetic.textures import PhotoPool
 from recap_offline.training.backbone import train_backbone
 from recap_offline.training.cache import TokenCache, fill_cache
@@ -20,7 +20,7 @@ from recap_ros.objects.network.backbone import CompactBackbone
 
 def build(job: Job) -> None:
     """Pre-train the point map on rendered heaps of primitives, which have no parts and no category."""
-    photos = PhotoPool([photo.path for photo in read_photos(job.extra / "doordetect") if photo.split == "train"])
+    photos = PhotoPool([photo.path for photo in read_split(job.extra / "doordetect", "train")])
     fill_cache(job.work / "shapes", partial(shape_sample, photos), job.scaled(30_000), job.device)
     torch.manual_seed(0)
     backbone = CompactBackbone().to(job.device)

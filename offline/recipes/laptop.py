@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from recap_offline.datasets.coco import Photo, read_photos
+from recap_offline.datasets.coco import Photo, read_split
 from recap_offline.synthetic.laptop import LAPTOPS
 from recap_offline.synthetic.textures import PhotoPool
 from recap_offline.training.cache import TokenCache, fill_cache
@@ -33,7 +33,7 @@ SPORTS_PHOTOS = 400
 
 def training_photos(job: Job) -> tuple[list[list[Photo]], PhotoPool]:
     """The groups that the finder draws from equally, and the backdrops for renders."""
-    sets = {name: [photo for photo in read_photos(job.extra / name) if photo.split == "train"] for name in PHOTO_SETS}
+    sets = {name: read_split(job.extra / name, "train") for name in PHOTO_SETS}
     del sets["lsp_extended"][SPORTS_PHOTOS:]
     shown = [photo for photos in sets.values() for photo in photos if len(photo.boxes(CATEGORY.name))]
     backdrops = PhotoPool([photo.path for photo in sets["doordetect"] + sets["coco128"] if photo not in shown])

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import torch
 
-from recap_offline.datasets.coco import Photo
-from recap_offline.datasets.people import read_split
+from recap_offline.datasets.coco import Photo, read_split
 from recap_offline.training.cache import Sampler, TokenCache, fill_cache
 from recap_offline.training.finder import train_finder
 from recap_offline.training.loop import Schedule

@@ -12,6 +12,11 @@ def bounds(pixels: Array) -> Array:
     return np.concatenate([pixels.min(0), pixels.max(0)])
 
 
+def corners(box: Array) -> Array:
+    """The (4, 2) corners of one box."""
+    return box[[[0, 1], [2, 1], [0, 3], [2, 3]]]
+
+
 def clip(box: Array, width: int, height: int) -> Array:
     """The part of a box that lies inside an image."""
     return np.clip(box, 0, (width - 1, height - 1, width - 1, height - 1))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -11,6 +11,7 @@ import numpy as np
 
 from recap_ros.arrays import Array
 from recap_ros.errors import RecapError
+from recap_ros.geometry.resample import scaling
 
 ASSUMED_FOV = math.radians(62.0)
 """The field of view across the longer side that stands in for a missing calibration."""
@@ -53,6 +54,11 @@ class Camera:
         """A typical webcam, for an image without calibration."""
         focal = max(width, height, 1) / 2 / math.tan(ASSUMED_FOV / 2)
         return cls(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2, assumed=True)
+
+    def resized(self, width: int, height: int) -> Camera:
+        """The camera of this one's images after a resize."""
+        (fx, _, cx), (_, fy, cy), _ = (scaling(width / self.width, height / self.height) @ self.matrix).tolist()
+        return replace(self, width=width, height=height, fx=fx, fy=fy, cx=cx, cy=cy)
 
     @property
     def matrix(self) -> Array:

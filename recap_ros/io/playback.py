@@ -10,7 +10,7 @@ import cv2
 
 from recap_ros.arrays import Image
 from recap_ros.frame import Frame
-from recap_ros.geometry.resample import scaling, shrink
+from recap_ros.geometry.resample import shrink
 from recap_ros.io.videos import frame_step
 
 HOLD_FRAMES = 10
@@ -26,9 +26,7 @@ def limit_size(frame: Frame, max_side: int) -> Frame:
     if factor >= 1:
         return frame
     width, height = max(round(camera.width * factor), 1), max(round(camera.height * factor), 1)
-    (fx, _, cx), (_, fy, cy), _ = (scaling(width / camera.width, height / camera.height) @ camera.matrix).tolist()
-    camera = replace(camera, width=width, height=height, fx=fx, fy=fy, cx=cx, cy=cy)
-    return Frame(shrink(frame.image, width, height), camera, frame.stamp)
+    return Frame(shrink(frame.image, width, height), camera.resized(width, height), frame.stamp)
 
 
 def _continues(image: Image, previous: Image | None) -> bool:

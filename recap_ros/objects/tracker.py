@@ -66,7 +66,7 @@ class ObjectTracker:
         for detection in found:
             if len(self.tracks) >= MAX_OBJECTS or self._explained(detection, frame.camera):
                 continue
-            lens = Lens.around(frame.camera.rays(detection.box[[[0, 1], [2, 1], [0, 3], [2, 3]]]))
+            lens = Lens.around(frame.camera.rays(boxes.corners(detection.box)))
             sighting = self.model.settle(frame, lens)
             if sighting and sighting.score > _NEW_SCORE and not self._taken(sighting.fit.belief.pose, frame.camera):
                 track = Track(self.model, frame, sighting)

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from recap_offline.datasets.people import ELBOWS, KNEES, WRISTS, read_joints, read_parts, read_split
+from recap_offline.datasets.coco import read_split
+from recap_offline.datasets.people import ELBOWS, KNEES, WRISTS, read_joints, read_parts
 from recap_ros.geometry import boxes
 from recap_ros.inference.encoder import Encoder
 from recap_ros.inference.finder import Detection

@@ -47,3 +47,8 @@ def read_photos(folder: Path, images: str = "images", index: str = "annotations.
     for annotation in content.get("annotations", []):
         annotations[annotation["image_id"]].append({**annotation, "category": names[annotation["category_id"]]})
     return [Photo(folder / images / image["file_name"], image, annotations[image["id"]]) for image in content["images"]]
+
+
+def read_split(folder: Path, split: Split) -> list[Photo]:
+    """The photos of one split of a set."""
+    return [photo for photo in read_photos(folder) if photo.split == split]

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import json
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image as Pillow
 
-from recap_offline.datasets.coco import Photo, read_photos
-from recap_offline.datasets.splits import Split
+from recap_offline.datasets.coco import Photo
 from recap_ros.arrays import Array
 from recap_ros.errors import RecapError
 from recap_ros.people.initialiser import PARTS
@@ -20,11 +18,6 @@ SHOULDERS, ELBOWS, WRISTS, HIPS, KNEES, ANKLES = ([index, index + 1] for index i
 """The left and the right one's indices into `COCO_JOINTS`."""
 
 _PASCAL_NAMES = {"torso_and_neck": "torso", "lower_arm_and_hand": "lower_arm", "lower_leg_and_foot": "lower_leg"}
-
-
-def read_split(folder: Path, split: Split) -> list[Photo]:
-    """The photos of one split of a set."""
-    return [photo for photo in read_photos(folder) if photo.split == split]
 
 
 def people_of(photo: Photo) -> list[dict[str, Any]]:

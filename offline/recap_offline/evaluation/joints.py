@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from recap_offline.datasets.coco import Photo
-from recap_offline.datasets.people import ELBOWS, SHOULDERS, WRISTS, people_of, read_joints, read_split
+from recap_offline.datasets.coco import Photo, read_split
+from recap_offline.datasets.people import ELBOWS, SHOULDERS, WRISTS, people_of, read_joints
 from recap_offline.datasets.splits import Split
 from recap_offline.evaluation.mediapipe_peer import mediapipe_joints
+from recap_offline.evaluation.stills import still_scene
 from recap_offline.evaluation.table import Row
 from recap_ros.arrays import Array, Image
-from recap_ros.frame import Frame
-from recap_ros.geometry.camera import Camera
 from recap_ros.io.images import read_image
 from recap_ros.people.result import COCO_JOINTS
 
@@ -65,8 +64,7 @@ BENCHMARKS = {
 
 def published_joints(pipeline: Pipeline, image: Image) -> Array:
     """The (M, 17, 2) joints of everyone in a still; NaN for those that are left out."""
-    pipeline.reset()
-    people = pipeline.process(Frame(image, Camera.guess(*image.shape[1::-1]))).people
+    people = still_scene(pipeline, image).people
     joints = [[p.keypoints[n].pixel if n in p.keypoints else np.full(2, np.nan) for n in COCO_JOINTS] for p in people]
     return np.array(joints).reshape(-1, len(COCO_JOINTS), 2)
 

@@ -10,13 +10,13 @@ import numpy as np
 import shapely
 
 from recap_offline.datasets.arms import ARM_PARTS
-from recap_offline.datasets.people import read_parts, read_split
+from recap_offline.datasets.coco import read_split
+from recap_offline.datasets.people import read_parts
 from recap_offline.datasets.splits import Split
+from recap_offline.evaluation.stills import still_scene
 from recap_offline.evaluation.table import Row
 from recap_ros.arrays import Array
 from recap_ros.errors import RecapError
-from recap_ros.frame import Frame
-from recap_ros.geometry.camera import Camera
 from recap_ros.io.images import read_image
 from recap_ros.people.initialiser import PARTS
 from recap_ros.people.result import Person
@@ -50,8 +50,7 @@ def evaluate_outlines(data: Path, split: Split, pipeline: Pipeline) -> list[Row]
             image = read_image(photo.path)
             truth = np.isin(read_parts(photo), [PARTS.index(part) for part in ARM_PARTS])
             for row, tracker.iterations in zip(counts, stages.values(), strict=True):
-                pipeline.reset()
-                mask = arm_mask(pipeline.process(Frame(image, Camera.guess(*truth.shape[::-1]))).people, *truth.shape)
+                mask = arm_mask(still_scene(pipeline, image).people, *truth.shape)
                 row += (mask & truth).sum(), mask.sum(), truth.sum()
     finally:
         tracker.iterations = stages["fitted"]

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from recap_offline.datasets.coco import read_photos
 from recap_offline.datasets.splits import Split, split_of
+from recap_offline.evaluation.stills import still_scene
 from recap_offline.evaluation.table import Row
-from recap_ros.frame import Frame
-from recap_ros.geometry.camera import Camera
 from recap_ros.io.images import read_image
 from recap_ros.pipeline import Pipeline
 
@@ -25,9 +24,7 @@ def evaluate_presence(data: Path, split: Split, pipeline: Pipeline) -> list[Row]
         chosen = [path for path in paths if split_of(path.stem) == split]
         counts: Counter[str] = Counter()
         for path in chosen:
-            image = read_image(path)
-            pipeline.reset()
-            scene = pipeline.process(Frame(image, Camera.guess(*image.shape[1::-1])))
+            scene = still_scene(pipeline, read_image(path))
             counts.update({item.category for item in scene.objects} | {"person" for _ in scene.people})
         found = {f"with a {kind}": counts[kind] for kind in (*pipeline.object_trackers, "person")}
         rows.append({"photos of": name, "photos": len(chosen), **found})

@@ -17,7 +17,6 @@ from recap_offline.evaluation.mediapipe_peer import mediapipe_times
 from recap_offline.evaluation.table import Row
 from recap_ros.errors import RecapError
 from recap_ros.frame import Frame
-from recap_ros.geometry.resample import scaling
 from recap_ros.objects.lens import Lens
 from recap_ros.objects.tracker import ObjectTracker
 from recap_ros.people.aam import OutlineModel
@@ -94,9 +93,7 @@ def resized(frames: Sequence[Frame], height: int) -> list[Frame]:
     """The frames as a camera of another resolution would have taken them."""
     camera = frames[0].camera
     width = round(camera.width * height / camera.height)
-    matrix = scaling(width / camera.width, height / camera.height) @ camera.matrix
-    (fx, _, cx), (_, fy, cy) = matrix[:2].tolist()
-    camera = replace(camera, width=width, height=height, fx=fx, fy=fy, cx=cx, cy=cy)
+    camera = camera.resized(width, height)
     return [Frame(np.asarray(cv2.resize(frame.image, (width, height))), camera, frame.stamp) for frame in frames]
 
 

@@ -187,7 +187,5 @@ def _crop_finder_targets(shot: Shot, crop_from_image: Array) -> Sample:
             box = boxes.bounds(points[shown])
             clear = shown.mean() > 0.4 and len(points) >= _LEAST_POINTS and boxes.area(box) > (2 * PATCH) ** 2
             (found if clear else ignored).append(box)
-    ignored += [
-        boxes.bounds(moved(box[[0, 1, 2, 1, 2, 3, 0, 3]].reshape(4, 2), crop_from_image)) for box in shot.ignored
-    ]
+    ignored += [boxes.bounds(moved(boxes.corners(box), crop_from_image)) for box in shot.ignored]
     return finder_targets(np.reshape(found, (-1, 4)), np.reshape(ignored, (-1, 4)), CROP_CELLS, CROP_CELLS)
