@@ -14,8 +14,13 @@ from recap_ros.errors import RecapError
 
 VERBS = {
     "run": "find objects and people in images, videos, a webcam or ROS bags",
+    "train": "learn an articulated object from photos, a video, a bag or a URDF",
+    "annotate": "make masks and curves from boxes, clicks, joints or part masks",
+    "build": "build an outline model from curves",
+    "correct": "correct the joints of a COCO keypoint file",
     "evaluate": "print accuracy tables",
     "bench": "print speed tables",
+    "doctor": "say what is wrong with the install, the models or the camera topics",
 }
 
 
