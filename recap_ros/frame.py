@@ -14,6 +14,7 @@ from recap_ros.geometry.camera import Camera
 
 MAX_PIXELS = 64_000_000
 _SAME_ASPECT = 0.01
+_ROUNDING = 1e-3
 
 
 def check_size(width: int, height: int) -> None:
@@ -24,17 +25,28 @@ def check_size(width: int, height: int) -> None:
         raise RecapError(f"the image is {width}x{height}, over the limit of {MAX_PIXELS // 10**6} megapixels")
 
 
+def _is_rigid(transform: Array) -> bool:
+    if not isinstance(transform, np.ndarray) or transform.shape != (4, 4) or not np.isfinite(transform).all():
+        return False
+    rotation = transform[:3, :3]
+    misses = np.abs(rotation @ rotation.T - np.eye(3)).max(), np.abs(transform[3] - (0, 0, 0, 1)).max()
+    return bool(max(misses) < _ROUNDING and np.linalg.det(rotation) > 0)
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
     """An RGB image, the camera that took it and its stamp in seconds.
 
     `depth` is registered to the image, at any resolution: float metres or uint16 millimetres along z (REP-118).
+    `fixed_from_camera` is the 4x4 pose of a moving camera in a frame that stands still. Tracks are then filtered and
+    held in that frame, while results stay in the camera's.
     """
 
     image: Image
     camera: Camera
     stamp: float = 0.0
     depth: Array | None = None
+    fixed_from_camera: Array | None = None
 
     def __post_init__(self) -> None:
         if self.image.dtype != "uint8" or self.image.ndim != 3 or self.image.shape[2] != 3:
@@ -51,6 +63,8 @@ class Frame:
             rows, columns = self.depth.shape
             if not abs(columns * height - width * rows) < _SAME_ASPECT * width * rows:
                 raise RecapError(f"{columns}x{rows} depth cannot be registered to a {width}x{height} image")
+        if self.fixed_from_camera is not None and not _is_rigid(self.fixed_from_camera):
+            raise RecapError("fixed_from_camera must be a 4x4 array that holds a rotation and a finite translation")
 
     def depth_at(self, pixels: Array) -> Array:
         """The depth in metres at the image's pixels (N, 2); NaN where there is none."""

@@ -19,6 +19,7 @@ from recap_ros.inference.finder import Detection
 from recap_ros.objects.lens import Lens
 from recap_ros.objects.model import ObjectModel
 from recap_ros.objects.pose import Pose
+from recap_ros.objects.report import free_edge, grip_on
 from recap_ros.objects.result import ArticulatedObject, Joint, Part, ScaleSource
 from recap_ros.objects.track import Track
 
@@ -105,7 +106,7 @@ class ObjectTracker:
         return next(name for name in names if name not in self.tracks and name not in self._lost)
 
     def _result(self, name: str, track: Track, camera: Camera) -> ArticulatedObject:
-        category, pose = self.model.category, track.pose
+        category, pose, seen = self.model.category, track.pose, track.sighting.estimate
         width = track.width or self.width or category.width
         units = np.array([width if joint.type == "prismatic" else 1.0 for joint in category.joints])
         states = np.clip(pose.states * units, *np.array([joint.limits for joint in category.joints]).T)
@@ -114,8 +115,10 @@ class ObjectTracker:
         camera_from_base = pose.camera_from_base
         camera_from_base[:3, 3] *= width
         parts = tuple(
-            Part(part, camera_from_base @ base_from_part, layout[SIZE], layout[CENTRE])
-            for part, base_from_part, layout in zip(category.parts, metric.base_from_parts, metric.layout, strict=True)
+            Part(part, camera_from_base @ frame, layout[SIZE], layout[CENTRE], seen.coordinates[seen.parts == index])
+            for index, (part, frame, layout) in enumerate(
+                zip(category.parts, metric.base_from_parts, metric.layout, strict=True)
+            )
         )
         joints = tuple(
             Joint(
@@ -127,12 +130,18 @@ class ObjectTracker:
                 float(velocities[index]),
                 pose.rotation @ metric.axes[index],
                 parts[index + 1].camera_from_part[:3, 3],
+                joint.limits,
             )
             for index, joint in enumerate(category.joints)
         )
         box = self._box(pose, camera)
         scale: ScaleSource = "depth" if track.width else "configured" if self.width else "prior"
-        return ArticulatedObject(name, category.name, track.sighting.score, box, scale, parts, joints)
+        grip = grip_on(parts[1], free_edge(joints[0].type, metric.axes[0], metric.layout[1]), False)
+        order = np.r_[3:6, 0:3]
+        units = np.repeat([width, 1.0], 3)
+        covariance = track.belief.covariance[np.ix_(order, order)] * np.outer(units, units)
+        covariance[:3, :3] += np.outer(*[camera_from_base[:3, 3] * (0.11 if scale == "prior" else 0.01)] * 2)
+        return ArticulatedObject(name, category.name, track.sighting.score, box, scale, parts, joints, grip, covariance)
 
 
 def object_trackers(
