@@ -35,30 +35,34 @@ _ENCODINGS: dict[str, tuple[int, int, int | None]] = {
     "8uc4": (1, *_LAYOUTS["bgra"]),
 }
 _DEPTH_ENCODINGS = ("16uc1", "32fc1")
-# Some drivers call their depth mono16.
-_DEPTH_TYPES = {"16uc1": "u2", "mono16": "u2", "32fc1": "f4"}
 
 
-def _is_compressed(message: Any) -> bool:
+def seconds(stamp: Any) -> float:
+    """A message's stamp as a number."""
+    return float(stamp.sec + stamp.nanosec / 1e9)
+
+
+def is_compressed(message: Any) -> bool:
+    """Whether it is a CompressedImage."""
     return hasattr(message, "format")
 
 
-def _encoding(message: Any) -> str:
+def encoding_of(message: Any) -> str:
     """A compressed image's format starts with its original encoding, as in `rgb8; jpeg compressed bgr8`."""
-    return str(message.format.split(";")[0] if _is_compressed(message) else message.encoding).strip().lower()
+    return str(message.format.split(";")[0] if is_compressed(message) else message.encoding).strip().lower()
 
 
 def is_depth(message: Any) -> bool:
     """Whether an Image or CompressedImage holds depth."""
-    return _encoding(message) in _DEPTH_ENCODINGS
+    return encoding_of(message) in _DEPTH_ENCODINGS
 
 
 def decode_message(message: Any) -> Image:
     """An Image or CompressedImage as RGB bytes. Unpadded rgb8 is not copied."""
-    encoding = _encoding(message)
+    encoding = encoding_of(message)
     if is_depth(message):
         raise RecapError(f"'{encoding.upper()}' is a depth encoding; name the colour topic")
-    if not _is_compressed(message):
+    if not is_compressed(message):
         return _decode_raw(message, encoding)
     image = decode_image(bytes(message.data))
     if encoding.startswith("bayer_") and encoding in _ENCODINGS:
@@ -66,29 +70,22 @@ def decode_message(message: Any) -> Image:
     return image
 
 
-def decode_depth(message: Any) -> Array:
-    """A depth Image as a (height, width) view: uint16 millimetres or float32 metres."""
-    encoding = _encoding(message)
-    if encoding not in _DEPTH_TYPES:
-        raise RecapError(f"'{message.encoding}' is not a depth encoding; use 16UC1 or 32FC1")
-    return _view(message, _DEPTH_TYPES[encoding], 1)[..., 0]
-
-
 def _decode_raw(message: Any, encoding: str) -> Image:
     if encoding not in _ENCODINGS:
         raise RecapError(f"unsupported encoding '{message.encoding}'; use RGB, BGR, mono, Bayer, YUYV or UYVY")
     size, channels, _ = _ENCODINGS[encoding]
-    pixels = _view(message, f"u{size}", channels)
+    pixels = pixel_view(message, f"u{size}", channels)
     return _convert(to_bytes(pixels) if size > 1 else pixels, encoding)
 
 
-def _view(message: Any, kind: str, channels: int) -> Array:
+def pixel_view(message: Any, kind: str, channels: int) -> Array:
+    """An Image's data as (height, width, channels) of a NumPy type such as `u2`, after checking its layout."""
     width, height, step = int(message.width), int(message.height), int(message.step)
     check_size(width, height)
     dtype = np.dtype(f"{'>' if message.is_bigendian else '<'}{kind}")
     row = width * channels * dtype.itemsize
     if step < row:
-        raise RecapError(f"step is {step}, but a row of {width} {_encoding(message)} pixels takes {row} bytes")
+        raise RecapError(f"step is {step}, but a row of {width} {encoding_of(message)} pixels takes {row} bytes")
     if len(message.data) != step * height:
         raise RecapError(f"data has {len(message.data)} bytes, but step x height is {step * height}")
     return np.ndarray((height, width, channels), dtype, message.data, strides=(step, row // width, dtype.itemsize))

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 
@@ -27,30 +29,52 @@ def to_bytes(pixels: Array) -> Image:
     return (pixels >> (bits - 8)).astype(np.uint8)
 
 
-def decode_image(data: bytes, upright: bool = False) -> Image:
-    """The bytes of an image file as RGB; turned as its EXIF data says if `upright`. The size is checked first."""
+@contextmanager
+def _opened(data: bytes) -> Iterator[PIL.Image.Image]:
+    """The picture in these bytes, whose size is checked before it is decoded."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             picture = PIL.Image.open(BytesIO(data))
             check_size(*picture.size)
-            if upright:
-                PIL.ImageOps.exif_transpose(picture, in_place=True)
-            if picture.mode.startswith("I"):
-                return np.dstack([to_bytes(np.asarray(picture))] * 3)
-            return np.array(picture if picture.mode == "RGB" else picture.convert("RGB"))
+            yield picture
     except PIL.Image.DecompressionBombError as error:
         raise RecapError(f"the image is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
     except (OSError, SyntaxError, ValueError) as error:
         raise RecapError("not an image, or damaged") from error
 
 
-def read_image(path: Path) -> Image:
-    """A photo as upright RGB bytes, whatever its depth, channels or EXIF rotation."""
+def decode_image(data: bytes, upright: bool = False) -> Image:
+    """The bytes of an image file as RGB; turned as its EXIF data says if `upright`."""
+    with _opened(data) as picture:
+        if upright:
+            PIL.ImageOps.exif_transpose(picture, in_place=True)
+        if picture.mode.startswith("I"):
+            return np.dstack([to_bytes(np.asarray(picture))] * 3)
+        return np.array(picture if picture.mode == "RGB" else picture.convert("RGB"))
+
+
+def decode_millimetres(data: bytes) -> Array:
+    """The bytes of a 16-bit grey image file as (height, width) uint16."""
+    with _opened(data) as picture:
+        if not picture.mode.startswith("I"):
+            raise RecapError("depth must be 16-bit grey, in millimetres")
+        return np.asarray(picture).astype(np.uint16)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name the file in any failure to read it."""
     try:
-        return decode_image(Path(path).read_bytes(), upright=True)
+        yield
     except (OSError, RecapError) as error:
         raise RecapError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
+
+
+def read_image(path: Path) -> Image:
+    """A photo as upright RGB bytes, whatever its depth, channels or EXIF rotation."""
+    with reading(path):
+        return decode_image(Path(path).read_bytes(), upright=True)
 
 
 def write_image(path: Path, image: Image) -> None:

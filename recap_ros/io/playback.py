@@ -26,7 +26,7 @@ def limit_size(frame: Frame, max_side: int) -> Frame:
     if factor >= 1:
         return frame
     width, height = max(round(camera.width * factor), 1), max(round(camera.height * factor), 1)
-    return Frame(shrink(frame.image, width, height), camera.resized(width, height), frame.stamp)
+    return replace(frame, image=shrink(frame.image, width, height), camera=camera.resized(width, height))
 
 
 def _continues(image: Image, previous: Image | None) -> bool:

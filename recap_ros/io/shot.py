@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from recap_ros.arrays import Image
+from recap_ros.arrays import Array, Image
 from recap_ros.errors import RecapError
 from recap_ros.frame import Frame
 from recap_ros.geometry.camera import Camera
@@ -17,7 +17,10 @@ Skip = Callable[[RecapError], None]
 
 @dataclass(frozen=True, eq=False)
 class Shot:
-    """Picture number `index` of a source, with its stamp in seconds and the calibration that came with it."""
+    """Picture number `index` of a source, with its stamp in seconds and the calibration that came with it.
+
+    `depth` is as `Frame` takes it.
+    """
 
     source: str
     index: int
@@ -25,6 +28,7 @@ class Shot:
     stamp: float = 0.0
     calibration: Calibration | None = None
     rectified: bool = False
+    depth: Array | None = None
 
     def frame(self, calibration: Calibration | None = None) -> Frame:
         """The pipeline's input: with this calibration, else with its own, else with an assumed camera."""
@@ -32,6 +36,6 @@ class Shot:
         calibration = calibration or self.calibration
         try:
             camera = calibration.camera(width, height, self.rectified) if calibration else Camera.guess(width, height)
+            return Frame(self.image, camera, self.stamp, self.depth)
         except RecapError as error:
             raise RecapError(f"{self.source}: {error}") from error
-        return Frame(self.image, camera, self.stamp)

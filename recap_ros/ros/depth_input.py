@@ -10,7 +10,7 @@ from sensor_msgs.msg import Image
 
 from recap_ros.arrays import Array
 from recap_ros.errors import RecapError
-from recap_ros.io.encodings import decode_depth
+from recap_ros.io.depth import decode_depth
 from recap_ros.ros.messages import seconds
 from recap_ros.ros.subscription import MatchedSubscription
 
