@@ -1,0 +1,1 @@
+"""Building active appearance models from shapes that are in correspondence."""
