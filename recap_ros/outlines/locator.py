@@ -1,0 +1,110 @@
+"""Finding an outline model's object with no box given: a linear reading of the encoder's tokens."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.ndimage import distance_transform_edt
+
+from recap_ros.arrays import Array, Image
+from recap_ros.geometry import boxes
+from recap_ros.geometry.resample import warp
+from recap_ros.inference.encoder import Encoder
+from recap_ros.inference.finder import MAX_DETECTIONS, Detection
+from recap_ros.inference.tokens import CROP, PATCH
+from recap_ros.outlines.features import affine
+from recap_ros.outlines.points import as_pixels
+from recap_ros.outlines.shape import similarity
+
+FILL = 0.6
+"""The share of a close look's side that the object takes."""
+
+_INSIDE = 0.45
+_CORE = 0.3
+_CORE_SHARE = 0.6
+_LEAST_TOKENS = 3
+_COHERENT = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """The mean shape's point z lies near `factor * z + shift`.
+
+    `score` is how surely the tokens there are the object's; `coherence`, how well their coordinates fit one object.
+    """
+
+    factor: complex
+    shift: complex
+    score: float
+    coherence: float
+
+
+def token_centres(rows: int, columns: int) -> Array:
+    """The (rows, columns) centres of the tokens in the image that was encoded."""
+    return (np.arange(columns) + 1j * np.arange(rows)[:, None]) * PATCH + (PATCH - 1) * (0.5 + 0.5j)
+
+
+@dataclass(frozen=True, eq=False)
+class Locator:
+    """Reads from each token whether it is inside the object, how deep inside, and its x and y in the shape's frame.
+
+    Attributes:
+        weights: (TOKEN_WIDTH + 1, 4), with the offsets last.
+        outline: (L,) the mean shape, whose region has this `area` and `centre`.
+    """
+
+    weights: Array
+    outline: Array
+    area: float
+    centre: complex
+
+    def find(self, tokens: Array) -> list[Detection]:
+        """Where the object may be in a search's tokens, best first."""
+        return [Detection(self.box(seen), seen.score) for seen in self.sightings(tokens)[:MAX_DETECTIONS]]
+
+    def box(self, sighting: Sighting) -> Array:
+        """The box of a sighting's mean shape."""
+        return boxes.bounds(as_pixels(sighting.factor * self.outline + sighting.shift))
+
+    def look(self, image: Image, box: Array, encoder: Encoder) -> Sighting | None:
+        """Take a close look at a box: the sighting that overlaps it most, in the image's pixels."""
+        zoom = max(float((box[2:] - box[:2]).max()), 1.0) / (FILL * CROP)
+        origin = complex(*(box[:2] + box[2:]) / 2) - zoom * (CROP - 1) * (0.5 + 0.5j)
+        found = [
+            Sighting(zoom * seen.factor, zoom * seen.shift + origin, seen.score, seen.coherence)
+            for seen in self.sightings(encoder(warp(image, affine(zoom + 0j, origin), CROP, CROP)))
+        ]
+        overlaps = [float(boxes.iou(self.box(seen), box)) for seen in found]
+        return found[int(np.argmax(overlaps))] if any(overlaps) else None
+
+    def sightings(self, tokens: Array) -> list[Sighting]:
+        """One sighting for each core in tokens (1, H, W, TOKEN_WIDTH), best first. Objects that touch have one each."""
+        inside, depth, x, y = np.moveaxis(tokens[0] @ self.weights[:-1] + self.weights[-1], 2, 0)
+        deepest = cv2.dilate(depth.astype(np.float32), np.ones((9, 9), np.uint8))
+        cores = (inside > _INSIDE) & (depth > np.maximum(_CORE, _CORE_SHARE * deepest))
+        count, labels = cv2.connectedComponents(cores.astype(np.uint8))
+        if count == 1:
+            return []
+        owners = labels[tuple(distance_transform_edt(~cores, return_distances=False, return_indices=True))]
+        pieces = cv2.connectedComponents((inside > _INSIDE).astype(np.uint8))[1]
+        centres, found = token_centres(*inside.shape), []
+        for label in range(1, count):
+            own = (owners == label) & (pieces == pieces[labels == label][0])
+            if own.sum() >= _LEAST_TOKENS:
+                found.append(self._sighting(centres[own], (x + 1j * y)[own], inside[own].clip(max=1)))
+        return sorted(found, key=lambda seen: -seen.score)
+
+    def _sighting(self, places: Array, coordinates: Array, weights: Array) -> Sighting:
+        factor, shift = similarity(places, coordinates, weights)
+        spread = np.average(np.abs(coordinates - np.average(coordinates, weights=weights)) ** 2, weights=weights)
+        coherence = 1 - np.average(np.abs(factor * places + shift - coordinates) ** 2, weights=weights) / (
+            spread + 1e-9
+        )
+        size = PATCH * (len(places) / self.area) ** 0.5
+        if coherence > _COHERENT and abs(factor) * size > _COHERENT:
+            return Sighting(1 / factor, -shift / factor, float(weights.mean()), coherence)
+        # An object that looks the same when turned has no coordinates to read, so its extent must do.
+        factor = size * np.exp(-1j * np.angle(factor))
+        return Sighting(factor, places.mean() - factor * self.centre, float(weights.mean()), coherence)
