@@ -1,0 +1,1 @@
+"""Making and correcting labels with models."""

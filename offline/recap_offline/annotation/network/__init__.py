@@ -1,0 +1,1 @@
+"""The torch modules, which only a first start or a GPU imports."""
