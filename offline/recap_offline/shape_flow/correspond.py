@@ -11,12 +11,12 @@ from scipy.interpolate import RBFInterpolator
 from torch import Tensor
 
 from recap_offline.shape_flow import flow, icp
-from recap_offline.shape_flow.shapes import Clouds, Shape, sample
+from recap_offline.shape_flow.shapes import MIN_SHAPES, Clouds, Shape, sample
 from recap_offline.shape_flow.svs import svs_images
 from recap_ros.arrays import Array
 from recap_ros.errors import RecapError
 
-MIN_SHAPES = 3
+
 _BORDER = 12
 _SPLINE_SMOOTHING = 30.0
 

@@ -12,6 +12,8 @@ from torch import Tensor
 from recap_ros.arrays import Array
 from recap_ros.errors import RecapError
 
+MIN_SHAPES = 3
+
 
 @dataclass(frozen=True, eq=False)
 class Curve:
