@@ -21,6 +21,8 @@ BOX_EDGES = np.array([(a, b) for a, b in itertools.combinations(range(8), 2) if 
 SIZE, CENTRE, ORIGIN = range(3)
 """The rows of a part's layout: its box's size and centre in its own frame, and that frame's origin in the base's."""
 
+MIRROR = np.array([1.0, -1.0, 1.0])
+
 
 @dataclass(frozen=True, eq=False)
 class Articulation:
@@ -51,6 +53,18 @@ class Articulation:
         """(J + 1, 4, 4) affine maps from box coordinates."""
         part_from_box = np.stack([rigid(np.diag(part[SIZE]), part[CENTRE]) for part in self.layout])
         return self.base_from_parts @ part_from_box
+
+    def mirrored(self) -> Articulation:
+        """The mirror image across the base's y, such as a cabinet that is hinged on the other side."""
+        layout = self.layout.copy()
+        layout[:, CENTRE:] *= MIRROR
+        handedness = np.array([[-1.0 if kind == "revolute" else 1.0] for kind in self.types])
+        return Articulation(self.types, self.axes * MIRROR * handedness, layout, self.states)
+
+    def scaled(self, factor: float) -> Articulation:
+        """The same object in other units of length."""
+        units = np.array([factor if kind == "prismatic" else 1.0 for kind in self.types])
+        return Articulation(self.types, self.axes, self.layout * factor, self.states * units)
 
     def points(self, parts: Array, coordinates: Array) -> Array:
         """Where box `coordinates` (..., N, 3) on `parts` (N,) lie in the base's frame."""

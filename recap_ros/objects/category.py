@@ -14,8 +14,9 @@ import yaml
 
 from recap_ros.arrays import Array
 from recap_ros.errors import RecapError
-from recap_ros.geometry.kinematics import Articulation, JointType
+from recap_ros.geometry.kinematics import SIZE, Articulation, JointType
 from recap_ros.geometry.transforms import rotation_matrix
+from recap_ros.objects.lens import MARGIN
 
 CATEGORIES = Path(__file__).with_name("categories")
 _NAME = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
@@ -44,6 +45,12 @@ class Category:
     joints: tuple[JointSpec, ...]
     width: float
     closed_symmetry: Vector | None = None
+    spread: float = 0.11
+    width_axis: int = 1
+    margin: float = MARGIN
+    mirrors: bool = False
+    handles: bool = False
+    recessed: bool = False
 
     def __post_init__(self) -> None:
         for name in (self.name, *self.parts, *(joint.name for joint in self.joints)):
@@ -55,6 +62,8 @@ class Category:
             raise ValueError("a joint's type is revolute or prismatic")
         if not 0 < self.width < math.inf:
             raise ValueError("width must be positive")
+        if not (0 < self.spread < math.inf and 1 <= self.margin < math.inf and self.width_axis in range(3)):
+            raise ValueError("spread must be positive, margin at least 1, and width_axis 0, 1 or 2")
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> Category:
@@ -74,6 +83,17 @@ class Category:
         """One object of this category."""
         axes = np.array([joint.axis for joint in self.joints], float)
         return Articulation(tuple(joint.type for joint in self.joints), axes, layout, states)
+
+    def width_of(self, layout: Array) -> float:
+        """The length of an object that `width` is the prior of."""
+        return float(layout[0, SIZE, self.width_axis])
+
+    def extent(self, articulation: Articulation) -> Array:
+        """The corners that bound what can be seen of an object, in its base's frame."""
+        corners = articulation.corners()
+        if self.recessed:
+            corners[:, 0] = corners[:, 0].clip(articulation.layout[0, SIZE, 0] / 2)
+        return corners
 
     def half_turn(self) -> Array:
         """The rotation of the base that leaves a closed object looking the same; the identity if there is none."""

@@ -24,7 +24,8 @@ class Estimate:
     """The regressed `rotation` (camera from base), joint `states` and layout `shape`, with dense correspondences.
 
     Each of the N correspondences is a ray of the camera, the part that it meets, the box coordinates at which it
-    does, and their expected error in base widths.
+    does, and their expected error in base widths. `mirror_odds` are the log odds that the object is mirrored, and
+    `handle` is where the first moving part has one, in its box coordinates.
     """
 
     rotation: Array
@@ -34,10 +35,13 @@ class Estimate:
     parts: Array
     coordinates: Array
     errors: Array
+    mirror_odds: float = 0.0
+    handle: Array | None = None
 
     def turned(self, symmetry: Array) -> Estimate:
         """The same picture, explained by a closed object that is turned by a 3x3 symmetry of its boxes."""
-        return replace(self, rotation=self.rotation @ symmetry, coordinates=self.coordinates @ symmetry)
+        handle = None if self.handle is None else self.handle @ symmetry
+        return replace(self, rotation=self.rotation @ symmetry, coordinates=self.coordinates @ symmetry, handle=handle)
 
     def spread(self, per_part: int) -> Array:
         """The indices of at most this many correspondences of each part, in no pattern of the map's rows."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,13 +12,17 @@ from recap_ros.arrays import Array
 from recap_ros.errors import RecapError
 from recap_ros.frame import Frame
 from recap_ros.geometry import boxes
+from recap_ros.geometry.camera import Camera
+from recap_ros.geometry.kinematics import SIZE
 from recap_ros.inference.encoder import Encoder
 from recap_ros.inference.finder import Finder
 from recap_ros.inference.model_file import read_model
 from recap_ros.objects.category import Category
-from recap_ros.objects.estimate import MAP_CELLS, Estimate
+from recap_ros.objects.estimate import Estimate
 from recap_ros.objects.layout import LayoutSpace
-from recap_ros.objects.lens import Lens, cell_centres
+from recap_ros.objects.lens import Lens
+from recap_ros.objects.pose import Pose
+from recap_ros.objects.reading import Reading
 from recap_ros.objects.solver import Fit, Solver
 
 if TYPE_CHECKING:
@@ -30,7 +35,8 @@ _SAME_OBJECT = 0.3
 _DOUBTFUL_ERROR = 0.06
 _WELL_FRAMED = 0.15
 _LOOKS_CLOSED = 0.2
-_CELL_CENTRES = cell_centres(MAP_CELLS)
+_BEYOND_BOX = 0.2
+"""Points further outside their part's box than this many base widths say little about it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,48 +72,58 @@ class ObjectModel:
         from recap_ros.objects.network.recap import deployable
 
         model, backbone = self._files
-        return deployable(backbone.group("backbone"), model.group("recap"), len(self.category.parts))
+        return deployable(backbone.group("backbone"), model.group("recap"), self.category)
 
-    def settle(self, frame: Frame, lens: Lens, expected: Array | None = None) -> Sighting | None:
+    def lens(self, pose: Pose) -> Lens:
+        """The lens that frames an object at this pose."""
+        return Lens.around(self.solver.extent(pose), self.category.margin)
+
+    def lens_on(self, box: Array, camera: Camera) -> Lens:
+        """The lens that frames an object in this box of the image."""
+        return Lens.around(camera.rays(boxes.corners(box)), self.category.margin)
+
+    def read(self, tokens: Array) -> Reading:
+        """The network's outputs for a crop's tokens."""
+        return Reading(*(output[0] for output in self.network(tokens)))
+
+    def settle(
+        self, frame: Frame, lens: Lens, expected: Array | None = None, mirrored: bool | None = None
+    ) -> Sighting | None:
         """`look`, and once more if the object turns out to be badly framed."""
-        sighting = self.look(frame, lens, expected)
+        sighting = self.look(frame, lens, expected, mirrored)
         if sighting is None or sighting.score < _LEAST_SCORE:
             return sighting
-        better = Lens.around(self.solver.corners(sighting.fit.belief.pose))
-        return sighting if lens.difference(better) < _WELL_FRAMED else self.look(frame, better, expected)
+        better = self.lens(sighting.fit.belief.pose)
+        return sighting if lens.difference(better) < _WELL_FRAMED else self.look(frame, better, expected, mirrored)
 
-    def look(self, frame: Frame, lens: Lens, expected: Array | None = None) -> Sighting | None:
+    def look(
+        self, frame: Frame, lens: Lens, expected: Array | None = None, mirrored: bool | None = None
+    ) -> Sighting | None:
         """Read the object that the lens frames; None if hardly any of one is seen.
 
         If it is closed and looks the same turned round, it gets the rotation nearer to the `expected` one, or
-        without that, the one that faces the camera.
+        without that, the one that faces the camera. It stays `mirrored`, or not, unless it is seen open the other way.
         """
         tokens = self._encoder(lens.crop(frame.image, frame.camera))
-        rotation, states, shape, parts, probabilities, coordinates, errors = (x[0] for x in self.network(tokens))
-        seen = probabilities > _ON_PART
-        if seen.sum() < _LEAST_CELLS or (error := float(np.median(errors[seen]))) > 2 * _DOUBTFUL_ERROR:
+        reading = self.read(tokens)
+        seen = (reading.probabilities > _ON_PART) & self._near_its_box(reading)
+        if seen.sum() < _LEAST_CELLS or (error := float(np.median(reading.errors[seen]))) > 2 * _DOUBTFUL_ERROR:
             return None
-        rays = lens.rays(_CELL_CENTRES[seen])
-        estimate = Estimate(
-            lens.camera_from_lens @ _orthonormal(rotation.T),
-            states.astype(float),
-            shape.astype(float),
-            rays / np.linalg.norm(rays, axis=1, keepdims=True),
-            parts[seen].astype(int),
-            coordinates[seen].astype(float),
-            errors[seen].astype(float),
-        )
+        estimate = reading.estimate(lens, seen)
         if estimate.states.max() < _LOOKS_CLOSED:
             turned = estimate.turned(self.category.half_turn())
             # Only the front, the first column, is compared when nothing is expected.
             wanted = np.outer(-lens.camera_from_lens[:, 2], (1, 0, 0)) if expected is None else expected
             estimate = max(estimate, turned, key=lambda option: float((option.rotation * wanted).sum()))
-        extent = boxes.bounds(_CELL_CENTRES[seen])
-        scores = [x.score for x in self.finder(tokens, _LEAST_SCORE) if boxes.iou(x.box, extent) > _SAME_OBJECT]
-        score = max(scores, default=0.0) / (1 + (error / _DOUBTFUL_ERROR) ** 4)
-        return Sighting(lens, estimate, self.solver.fit_dense(estimate), score)
+            if mirrored is not None:
+                estimate = replace(estimate, mirror_odds=math.inf if mirrored else -math.inf)
+        fit = self.solver.fit_dense(estimate)
+        # The furniture around a recessed object is seen too, so only the fit bounds it.
+        outline = self.solver.extent(fit.belief.pose) if self.category.recessed else estimate.rays
+        box = boxes.bounds(lens.camera.project(outline @ lens.camera_from_lens))
+        scores = [x.score for x in self.finder(tokens, _LEAST_SCORE) if boxes.iou(x.box, box) > _SAME_OBJECT]
+        return Sighting(lens, estimate, fit, max(scores, default=0.0) / (1 + (error / _DOUBTFUL_ERROR) ** 4))
 
-
-def _orthonormal(rotation: Array) -> Array:
-    left, _, right = np.linalg.svd(rotation.astype(float))
-    return left @ right
+    def _near_its_box(self, reading: Reading) -> Array:
+        sizes = self.solver.space.layout(reading.shape.astype(float))[reading.parts.astype(int), SIZE]
+        return ((np.abs(reading.coordinates) - 0.5) * sizes).max(-1) < _BEYOND_BOX

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -17,6 +18,8 @@ TURN, SHIFT = slice(0, 3), slice(3, 6)
 class Pose:
     """The base's `rotation` and `translation` in the camera's frame, the joint `states` and the layout's `shape`.
 
+    A `mirrored` object is the mirror image of its category's layout.
+
     A step between poses is one vector: a turn about the camera's axes, a shift, then the states and the shape.
     """
 
@@ -24,6 +27,7 @@ class Pose:
     translation: Array
     states: Array
     shape: Array
+    mirrored: bool = False
 
     @property
     def camera_from_base(self) -> Array:
@@ -39,7 +43,7 @@ class Pose:
         """The pose after a step."""
         rotation = rotation_matrix(step[TURN]) @ self.rotation
         states, shape = self.states + step[self.joints], self.shape + step[self.joints.stop :]
-        return Pose(rotation, self.translation + step[SHIFT], states, shape)
+        return Pose(rotation, self.translation + step[SHIFT], states, shape, self.mirrored)
 
     def step_from(self, other: Pose) -> Array:
         """The step that leads from `other` to this pose."""
@@ -61,6 +65,8 @@ class Belief:
 
     def distance(self, other: Belief) -> float:
         """How many standard deviations two independent beliefs are apart."""
+        if self.pose.mirrored != other.pose.mirrored:
+            return math.inf
         step = other.pose.step_from(self.pose)
         return float(np.sqrt(step @ np.linalg.solve(self.covariance + other.covariance, step)))
 

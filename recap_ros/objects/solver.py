@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
 from recap_ros.arrays import Array
-from recap_ros.geometry.kinematics import Articulation
+from recap_ros.geometry.kinematics import CENTRE, MIRROR, Articulation
 from recap_ros.geometry.transforms import apply, cross
 from recap_ros.objects.category import Category
 from recap_ros.objects.estimate import Estimate
@@ -58,11 +58,16 @@ class Solver:
     @lru_cache(maxsize=4)  # noqa: B019
     def articulation(self, pose: Pose) -> Articulation:
         """The boxes and joints of a pose, in its base's frame."""
-        return self.category.articulate(self.space.layout(pose.shape), pose.states)
+        articulation = self.category.articulate(self.space.layout(pose.shape), pose.states)
+        return articulation.mirrored() if pose.mirrored else articulation
 
     def corners(self, pose: Pose) -> Array:
         """The corners of all boxes in the camera's frame."""
         return apply(pose.camera_from_base, self.articulation(pose).corners())
+
+    def extent(self, pose: Pose) -> Array:
+        """The corners that bound what can be seen, in the camera's frame."""
+        return apply(pose.camera_from_base, self.category.extent(self.articulation(pose)))
 
     def points(self, pose: Pose, parts: Array, coordinates: Array) -> Array:
         """Where box `coordinates` (..., N, 3) on `parts` (N,) lie in the camera's frame."""
@@ -70,6 +75,12 @@ class Solver:
 
     def fit_dense(self, estimate: Estimate) -> Fit:
         """Fit the dense correspondences, starting from the regressed pose, which is also a weak prior."""
+        if not self.category.mirrors:
+            return self._fit_side(estimate, False)
+        plain, mirrored = self._fit_side(estimate, False), self._fit_side(estimate, True)
+        return mirrored if _cost(mirrored) - _cost(plain) < estimate.mirror_odds else plain
+
+    def _fit_side(self, estimate: Estimate, mirrored: bool) -> Fit:
         chosen = estimate.spread(_POINTS_PER_PART)
         rays = estimate.rays[chosen]
         across = cross(rays, np.array([0.0, 1.0, 0.0]))
@@ -77,14 +88,14 @@ class Solver:
         normals, twice = np.concatenate([across, cross(rays, across)]), np.tile(chosen, 2)
         parts, coordinates, errors = estimate.parts[twice], estimate.coordinates[twice], estimate.errors[twice]
 
-        pose = Pose(estimate.rotation, np.zeros(3), estimate.states, estimate.shape)
+        pose = Pose(estimate.rotation, np.zeros(3), estimate.states, estimate.shape, mirrored)
         turned = self.points(pose, parts, coordinates)
         weighted = normals / errors[:, None]
         translation = np.linalg.lstsq(weighted, -(weighted * turned).sum(1), rcond=None)[0]
         # The planes are the same for an object behind the camera.
         distance = max(float(np.linalg.norm(translation)), 0.5)
         translation = translation if translation @ rays.mean(0) > 0.3 else distance * rays.mean(0)
-        pose = Pose(pose.rotation, translation, pose.states, pose.shape)
+        pose = replace(pose, translation=translation)
         weight = min(_INDEPENDENT_POINTS / len(chosen), 0.5)
         constraints = Constraints(parts, coordinates, normals, errors / distance, weight)
         return self.fit(constraints, Belief(pose, pose.covariance(**_REGRESSION_SIGMAS)))
@@ -117,5 +128,12 @@ class Solver:
         slopes_in_base = slopes @ pose.rotation
         by_state = articulation.state_gradient(parts, in_base, slopes_in_base)
         by_shape = articulation.layout_gradient(parts, constraints.coordinates, slopes_in_base)
+        if pose.mirrored:
+            by_shape.reshape(len(parts), -1, 3, 3)[:, :, CENTRE:] *= MIRROR
         by_shape = by_shape @ self.space.modes.reshape(by_shape.shape[1], -1)
         return angles / constraints.sigmas, np.concatenate([cross(turned, slopes), slopes, by_state, by_shape], 1)
+
+
+def _cost(fit: Fit) -> float:
+    """The negative log likelihood of a dense fit."""
+    return float(_INDEPENDENT_POINTS * _OUTLIER_SIGMAS**2 * np.log1p((fit.misses / _OUTLIER_SIGMAS) ** 2).mean())

@@ -4,6 +4,7 @@ from scipy.spatial.transform import Rotation
 from torch import nn
 
 from recap_ros.inference.tokens import TOKEN_WIDTH
+from recap_ros.objects.category import Category
 from recap_ros.objects.network.backbone import CompactBackbone
 from recap_ros.objects.network.clouds import icosahedral_anchors, normalisation, rotation_matrices
 from recap_ros.objects.network.pose_head import MAX_RESIDUAL
@@ -14,7 +15,7 @@ from recap_ros.objects.network.recap import Recap
 @pytest.fixture
 def network():
     torch.manual_seed(0)
-    return Recap(CompactBackbone(), parts=3).eval()
+    return Recap(CompactBackbone(), Category.shipped("eyeglasses")).eval()
 
 
 def test_fresh_modules_leave_the_backbones_points_unchanged(network):

@@ -39,7 +39,7 @@ def cache(tmp_path_factory, photos):
 
 def objective_of(supervised, weights=None):
     torch.manual_seed(0)
-    network = Recap(load_weights(CompactBackbone(), read_model("compact", "backbone").group("backbone")), 2)
+    network = Recap(load_weights(CompactBackbone(), read_model("compact", "backbone").group("backbone")), LAPTOP)
     if weights:
         load_weights(network.own, weights)
     space = LayoutSpace(**read_model("laptop", "object").group("layout"))

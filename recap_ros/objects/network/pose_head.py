@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from recap_ros.inference.network.layers import Block, LocalBlock, mlp, subdivide
+from recap_ros.objects.category import Category
 from recap_ros.objects.estimate import LAYOUT_MODES, SUBCELLS
 from recap_ros.objects.network.clouds import icosahedral_anchors, normalisation, rotation_matrices, shares
 
@@ -17,15 +18,18 @@ MAX_RESIDUAL = math.radians(50)
 _POINT_FEATURES = 32
 _MOMENTS = 24
 _HIDDEN = 128
+_NEVER = -20.0
 
 
 class Dense(NamedTuple):
     """Per map cell: logits (B, H, W, 1 + parts) with the background first, box coordinates (B, H, W, parts, 3) for
-    each part that it may lie on, and the logarithm (B, H, W) of their expected error in base widths."""
+    each part that it may lie on, the logarithm (B, H, W) of their expected error in base widths, and the logits
+    (B, H, W) of a handle."""
 
     logits: Tensor
     coordinates: Tensor
     log_errors: Tensor
+    handle: Tensor
 
 
 class Candidates(NamedTuple):
@@ -40,7 +44,8 @@ class Candidates(NamedTuple):
 
 
 class Aligned(NamedTuple):
-    """One candidate's motion, the joints (B, J, ...) of the cloud that it aligns, and the layout's `shape`."""
+    """One candidate's motion, the joints (B, J, ...) of the cloud that it aligns, the layout's `shape`, and the log
+    odds (B,) that it is mirrored."""
 
     rotation: Tensor
     translation: Tensor
@@ -48,6 +53,7 @@ class Aligned(NamedTuple):
     directions: Tensor
     states: Tensor
     shape: Tensor
+    mirror_odds: Tensor
 
 
 class PoseHead(nn.Module):
@@ -59,9 +65,9 @@ class PoseHead(nn.Module):
 
     anchors: Tensor
 
-    def __init__(self, width: int, parts: int) -> None:
+    def __init__(self, width: int, category: Category) -> None:
         super().__init__()
-        self.parts = parts
+        self.parts = parts = len(category.parts)
         self.blocks = nn.Sequential(*(Block(width, heads=3) for _ in range(2)))
         self.local = LocalBlock(width, kernel=5, expansion=1)
         self.norm = nn.LayerNorm(width)
@@ -74,6 +80,8 @@ class PoseHead(nn.Module):
         self.context = nn.Linear(_HIDDEN, _MOMENTS)
         self.propose = mlp(4 * _MOMENTS, _HIDDEN, 7)
         self.articulate = mlp(3 * _MOMENTS + _HIDDEN, _HIDDEN, 7 * (parts - 1) + LAYOUT_MODES)
+        self.handle = nn.Linear(_POINT_FEATURES, 1) if category.handles else None
+        self.mirror = mlp(3 * _MOMENTS + _HIDDEN, _HIDDEN, 1) if category.mirrors else None
         self.register_buffer("anchors", icosahedral_anchors(), persistent=False)
 
     def forward(self, fused: Tensor, points: Tensor, augmentation: Tensor | None = None) -> tuple[Dense, Candidates]:
@@ -85,7 +93,8 @@ class PoseHead(nn.Module):
             features, tokens = features.float(), tokens.float().flatten(1, 2)
             logits, coordinates, log_errors = self.dense(features).split([1 + self.parts, 3 * self.parts, 1], -1)
             coordinates = coordinates.reshape(*features.shape[:3], self.parts, 3) / 4
-            dense = Dense(logits, coordinates, (log_errors[..., 0] - 3).clamp(min=-6.5))
+            handle = self.handle(features) if self.handle else torch.full_like(log_errors, _NEVER)
+            dense = Dense(logits, coordinates, (log_errors[..., 0] - 3).clamp(min=-6.5), handle[..., 0])
 
             weights = shares(1 - logits[:, ::2, ::2].detach().softmax(-1)[..., 0])
             cloud = points[:, ::2, ::2].flatten(1, 2)
@@ -109,7 +118,9 @@ class PoseHead(nn.Module):
             samples = torch.arange(anchor.shape[0], device=anchor.device)
             rotation, translation = candidates.rotations[samples, anchor], candidates.translations[samples, anchor]
             turned = (candidates.moments @ rotation.detach().transpose(1, 2)).flatten(1)
-            output = self.articulate(torch.cat([turned, candidates.summary], -1))
+            read = torch.cat([turned, candidates.summary], -1)
+            output = self.articulate(read)
+            odds = self.mirror(read) if self.mirror else torch.full_like(read[:, :1], _NEVER)
             joints = output[:, LAYOUT_MODES:].reshape(-1, self.parts - 1, 7)
             pivots, directions = joints[..., :3] + translation[:, None], functional.normalize(joints[..., 3:6], dim=-1)
-        return Aligned(rotation, translation, pivots, directions, joints[..., 6], output[:, :LAYOUT_MODES])
+        return Aligned(rotation, translation, pivots, directions, joints[..., 6], output[:, :LAYOUT_MODES], odds[:, 0])

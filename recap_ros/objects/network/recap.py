@@ -13,6 +13,7 @@ from recap_ros.inference.network.deploy import Deployable
 from recap_ros.inference.network.layers import mlp, zeroed
 from recap_ros.inference.network.weights import load_weights
 from recap_ros.inference.tokens import CROP_CELLS, TOKEN_WIDTH
+from recap_ros.objects.category import Category
 from recap_ros.objects.network.backbone import CompactBackbone
 from recap_ros.objects.network.fusion import SemanticGeometryPyramid
 from recap_ros.objects.network.pose_head import Candidates, Dense, PoseHead
@@ -21,6 +22,8 @@ from recap_ros.objects.network.prompts import LATENT, RecursivePrompt, SequenceO
 _EXACT_LAYERS = (
     "/dense/",
     "/moment/",
+    "/handle/",
+    "/mirror/",
     "/pool/",
     "/summarise/",
     "/context/",
@@ -43,7 +46,7 @@ class Prediction(NamedTuple):
 class CategoryModules(nn.Module):
     """Everything that is trained for one category. Fresh, it leaves the backbone's point map unchanged."""
 
-    def __init__(self, width: int, parts: int) -> None:
+    def __init__(self, width: int, category: Category) -> None:
         super().__init__()
         self.input_prompt = RecursivePrompt(width, mlp(LATENT, LATENT, LATENT))
         self.output_prompt = RecursivePrompt(width, SequenceOperator())
@@ -51,16 +54,16 @@ class CategoryModules(nn.Module):
         self.fusion = SemanticGeometryPyramid(width)
         self.adapter = mlp(width, width, width)
         zeroed(self.adapter[-1])
-        self.head = PoseHead(width, parts)
+        self.head = PoseHead(width, category)
 
 
 class Recap(nn.Module):
     """The whole network, from the encoder's tokens of one crop."""
 
-    def __init__(self, backbone: CompactBackbone, parts: int) -> None:
+    def __init__(self, backbone: CompactBackbone, category: Category) -> None:
         super().__init__()
         self.backbone = backbone.requires_grad_(False)
-        self.own = CategoryModules(backbone.width, parts)
+        self.own = CategoryModules(backbone.width, category)
 
     def predict(self, tokens: Tensor, augmentation: Tensor | None = None) -> Prediction:
         """All that the losses need."""
@@ -73,17 +76,18 @@ class Recap(nn.Module):
         return Prediction(points, dense, candidates, input_drift + output_drift)
 
     def forward(self, tokens: Tensor) -> tuple[Tensor, ...]:
-        """The best anchor's `base_from_lens`, states and shape; per cell its part, that one's probability,
-        its box coordinates on it and their expected error."""
+        """The best anchor's `base_from_lens`, states, shape and mirror odds; per cell its part, that one's
+        probability, its box coordinates on it, their expected error and the logit of a handle."""
         _, dense, candidates, _ = self.predict(tokens)
         aligned = self.own.head.align(candidates, candidates.scores.argmax(1))
         probability, part = dense.logits.softmax(-1)[..., 1:].max(-1)
         coordinates = torch.gather(dense.coordinates, 3, part[..., None, None].expand(-1, -1, -1, 1, 3))[:, :, :, 0]
-        return aligned.rotation, aligned.states, aligned.shape, part, probability, coordinates, dense.log_errors.exp()
+        pose = aligned.rotation, aligned.states, aligned.shape, aligned.mirror_odds
+        return *pose, part, probability, coordinates, dense.log_errors.exp(), dense.handle
 
 
-def deployable(backbone: Mapping[str, Array], own: Mapping[str, Array], parts: int) -> Deployable:
+def deployable(backbone: Mapping[str, Array], own: Mapping[str, Array], category: Category) -> Deployable:
     """The network with the backbone's weights and a category's own."""
-    network = Recap(load_weights(CompactBackbone(), backbone), parts)
+    network = Recap(load_weights(CompactBackbone(), backbone), category)
     load_weights(network.own, own)
     return Deployable(network.eval(), (torch.zeros(1, CROP_CELLS, CROP_CELLS, TOKEN_WIDTH),), exact=_EXACT_LAYERS)
