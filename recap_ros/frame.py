@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -11,6 +12,9 @@ import numpy as np
 from recap_ros.arrays import Array, Image
 from recap_ros.errors import RecapError
 from recap_ros.geometry.camera import Camera
+
+ScaleSource = Literal["depth", "configured", "prior"]
+"""Where lengths in metres come from."""
 
 MAX_PIXELS = 64_000_000
 _SAME_ASPECT = 0.01

@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from recap_ros.arrays import Array
 from recap_ros.errors import RecapError
 from recap_ros.frame import Frame
 from recap_ros.geometry.boxes import area
@@ -13,15 +14,17 @@ from recap_ros.geometry.camera import Camera
 from recap_ros.inference.encoder import Encoder
 from recap_ros.inference.model_file import available
 from recap_ros.inference.runtime import Runtime
-from recap_ros.inference.search import Findings, Search
+from recap_ros.inference.search import Search
 from recap_ros.objects.result import ArticulatedObject
 from recap_ros.objects.tracker import ObjectTracker, object_trackers
+from recap_ros.objects.turns import Turns
 from recap_ros.objects.zoom import best_camera
+from recap_ros.outlines.tracker import outline_trackers
 from recap_ros.people.tracker import PeopleTracker
 from recap_ros.scene import Scene
 
-_PEOPLE = "/people"
-"""The people finder's key in the search; no category can have this name."""
+_PEOPLE, _OUTLINE = "/people", "/outline/"
+"""The start of other finders' keys in the search; no category can have such a name."""
 
 _NOMINAL_STEP = 1 / 30
 
@@ -32,11 +35,13 @@ class Pipeline:
     Args:
         objects: Model names or paths; `None` for every object model on the search path.
         people: Whether to look for people.
+        outlines: The names or paths of outline models that `recap build` made.
         device: `cpu`, `cuda` or `cuda:N`.
         threads: The threads that one network may use.
-        sizes: True widths in metres by category, which replace the categories' size priors.
+        sizes: True widths in metres by category or outline model, which replace their size priors.
         keep_lost: The seconds for which a lost object keeps its id.
-        live: Search on a background thread. Frames then never wait for a search, but runs are not repeatable.
+        live: Keep up with a camera: search on a background thread, and give the network to one object a frame.
+            Runs are then not repeatable.
     """
 
     def __init__(
@@ -44,6 +49,7 @@ class Pipeline:
         objects: Sequence[str] | None = None,
         people: bool = True,
         *,
+        outlines: Sequence[str] = (),
         device: str = "cpu",
         threads: int = 2,
         sizes: Mapping[str, float] | None = None,
@@ -51,21 +57,40 @@ class Pipeline:
         live: bool = False,
     ) -> None:
         names = available("object") if objects is None else objects
-        if not names and not people:
+        if not names and not people and not outlines:
             raise RecapError("there is nothing to look for: no object models and no people")
         self.encoder = encoder = Encoder(Runtime(device, threads))
-        self.object_trackers: dict[str, ObjectTracker] = object_trackers(names, encoder, sizes or {}, keep_lost)
+        self.object_trackers: dict[str, ObjectTracker] = object_trackers(names, encoder)
+        self.outline_trackers = outline_trackers(outlines, encoder, {})
+        self.configure(sizes or {}, keep_lost)
+        self._turns = Turns(self.object_trackers, live)
         self.people_tracker = PeopleTracker(encoder) if people else None
         finders = {name: tracker.find for name, tracker in self.object_trackers.items()}
+        finders |= {_OUTLINE + name: tracker.find for name, tracker in self.outline_trackers.items()}
         if self.people_tracker is not None:
             finders[_PEOPLE] = self.people_tracker.find
         self.search = Search(encoder, finders, background=live)
         self.reset()
 
+    def configure(self, sizes: Mapping[str, float], keep_lost: float) -> None:
+        """Replace these two arguments; the tracks go on."""
+        trackers = {**self.outline_trackers, **self.object_trackers}
+        for name, width in sizes.items():
+            if name not in trackers:
+                raise RecapError(f"a size is given for '{name}', which is not among: {', '.join(trackers) or 'none'}")
+            if not 0 < width < math.inf:
+                raise RecapError(f"the size of '{name}' must be a positive number of metres, got {width}")
+        for name, tracker in self.object_trackers.items():
+            tracker.width, tracker.keep_lost = sizes.get(name), keep_lost
+        for name, outline_tracker in self.outline_trackers.items():
+            outline_tracker.width = sizes.get(name)
+
     def reset(self) -> None:
         """Forget all tracks: the next frame is a still, or the first of a sequence."""
         self.search.reset()
-        self._reset_objects()
+        self._turns.reset()
+        for tracker in self.outline_trackers.values():
+            tracker.reset()
         if self.people_tracker is not None:
             self.people_tracker.reset()
         self._given: Camera | None = None
@@ -86,29 +111,35 @@ class Pipeline:
         self._clock += step if 0 < step < math.inf else _NOMINAL_STEP
         timed = replace(frame, camera=frame.camera if first else self._last.camera, stamp=self._clock)
 
-        before = [item.box for item in self._last.objects] + [person.box for person in self._last.people]
-        found = self.search.update(timed, before)
-        objects = self._objects(timed, found)
+        found = self.search.update(timed, self._accounted_for())
+        objects = self._turns.update(timed, found)
         if first and objects and frame.camera.assumed:
             timed = replace(timed, camera=self._zoomed(frame.camera, objects))
             if timed.camera != frame.camera:
-                self._reset_objects()
-                objects = self._objects(timed, found)
+                self._turns.reset()
+                objects = self._turns.update(timed, found)
         people = self.people_tracker.update(timed, found.get(_PEOPLE, [])) if self.people_tracker else []
-        if len(objects) + len(people) < len(before):
-            self.search.hurry()
-        self._given, self._last = frame.camera, Scene(frame.stamp, timed.camera, objects, tuple(people))
-        return self._last
+        outlines = tuple(
+            outline
+            for name, tracker in self.outline_trackers.items()
+            for outline in tracker.update(timed, found.get(_OUTLINE + name, []))
+        )
+        scene = Scene(frame.stamp, timed.camera, objects, tuple(people), outlines)
+        if _ids(self._last) - _ids(scene):
+            self.search.hurry(timed.stamp)
+        self._given, self._last = frame.camera, scene
+        return scene
 
-    def _objects(self, frame: Frame, found: Findings) -> tuple[ArticulatedObject, ...]:
-        trackers = self.object_trackers.items()
-        return tuple(item for name, tracker in trackers for item in tracker.update(frame, found.get(name, [])))
-
-    def _reset_objects(self) -> None:
-        for tracker in self.object_trackers.values():
-            tracker.reset()
+    def _accounted_for(self) -> list[Array]:
+        """The boxes within which change is no sign of a newcomer. A person may be bringing an object."""
+        people = () if self.object_trackers or self.outline_trackers else self._last.people
+        return [item.box for group in (self._last.objects, self._last.outlines, people) for item in group]
 
     def _zoomed(self, guess: Camera, objects: Sequence[ArticulatedObject]) -> Camera:
         largest = max(objects, key=lambda item: float(area(item.box)))
         tracker = self.object_trackers[largest.category]
         return best_camera(tracker.model.solver, tracker.tracks[largest.id].sighting.estimate, guess)
+
+
+def _ids(scene: Scene) -> set[str]:
+    return {item.id for group in (scene.objects, scene.people, scene.outlines) for item in group}

@@ -1,4 +1,4 @@
-"""The whole-frame search that all trackers share, and when it runs."""
+"""The search that all trackers share, and when and where it runs."""
 
 from __future__ import annotations
 
@@ -18,13 +18,19 @@ from recap_ros.inference.tokens import PATCH, SEARCH_CELLS
 
 Findings = dict[str, list[Detection]]
 
-_PERIOD = 0.4
-_IDLE_PERIOD = 3.0
-_THUMBNAIL = (48, 36)
+_PERIOD = 0.75
+"""With a search and a close look on top, this finds a newcomer within a second."""
+_HURRIED_PERIOD, _HURRIED_SECONDS = 0.5, 5.0
+_WHOLE_PERIOD = 4.0
+_THUMBNAIL = np.array([48, 36])
 _CHANGE_LEVELS = 14
 _CHANGE_CELLS = 4
 _PADDING = 0.1
-"""Round a tracked box, for its shadow and for where it was at the last search."""
+"""Round a tracked box, for its shadow and for its motion since the last frame."""
+_WINDOW = 0.6
+"""The share of the image's side that a window covers. With one such size, the networks see only four shapes."""
+_CONTEXT = 2
+"""The patches that a window needs around what has changed."""
 
 
 def search_size(width: int, height: int) -> tuple[int, int]:
@@ -34,7 +40,7 @@ def search_size(width: int, height: int) -> tuple[int, int]:
 
 
 class Search:
-    """Encodes the whole frame once for all finders: a few times a second while the view changes, else rarely.
+    """Encodes a frame once for all finders: the part of it that has changed, and now and then the whole.
 
     With `background`, the work runs on another thread and its findings come with a later frame.
     """
@@ -49,13 +55,13 @@ class Search:
 
     def reset(self) -> None:
         """Forget the last search, so that the next frame is searched at once."""
-        self._stamp = -math.inf
-        self._thumbnail: Array | None = None
+        self._stamp = self._whole_stamp = self._hurried = -math.inf
+        self._searched: Array = np.zeros((*_THUMBNAIL[::-1], 3), np.uint8)
         self._pending: Future[Findings] | None = None
 
-    def hurry(self) -> None:
-        """Search as soon as the rate allows, even if the view has not changed."""
-        self._thumbnail = None
+    def hurry(self, stamp: float) -> None:
+        """Something was lost: search the whole frame soon, and for a while more often and behind what is tracked."""
+        self._whole_stamp, self._hurried = -math.inf, stamp + _HURRIED_SECONDS
 
     def update(self, frame: Frame, tracked: Sequence[Array] = ()) -> Findings:
         """This frame's findings; empty if none are due. Change inside the `tracked` boxes calls for no search."""
@@ -64,36 +70,63 @@ class Search:
                 return {}
             finished, self._pending = self._pending, None
             return finished.result()
-        elapsed = frame.stamp - self._stamp
-        if elapsed < _PERIOD:
+        elapsed, hurried = frame.stamp - self._stamp, frame.stamp < self._hurried
+        if elapsed < (_HURRIED_PERIOD if hurried else _PERIOD):
             return {}
-        thumbnail = shrink(frame.grey, *_THUMBNAIL)
-        if elapsed < _IDLE_PERIOD and not self._changed(thumbnail, frame, tracked):
-            return {}
-        self._stamp, self._thumbnail = frame.stamp, thumbnail
+        size = frame.camera.width, frame.camera.height
+        thumbnail, free = shrink(frame.image, *_THUMBNAIL.tolist()), _outside(() if hurried else tracked, size)
+        changed: Array | None = None
+        if frame.stamp - self._whole_stamp < _WHOLE_PERIOD:
+            changed = (cv2.absdiff(thumbnail, self._searched).max(2) > _CHANGE_LEVELS) & free
+            if changed.sum() < _CHANGE_CELLS:
+                return {}
+        else:
+            self._whole_stamp = frame.stamp
+        # What a track hides is remembered as it was, so that uncovering it again is no change.
+        self._stamp, self._searched[free] = frame.stamp, thumbnail[free]
+        small = shrink(frame.image, *search_size(*size))
         if self._worker is None or math.isinf(elapsed):
-            return self.run(frame.image)
-        self._pending = self._worker.submit(self.run, frame.image.copy())
+            return self._find(small, size, changed)
+        self._pending = self._worker.submit(self._find, small, size, changed)
         return {}
 
     def run(self, image: Image) -> Findings:
-        """Search one image now."""
-        height, width = image.shape[:2]
-        size = search_size(width, height)
-        tokens = self._encoder(shrink(image, *size))
-        scale = np.tile((width / size[0], height / size[1]), 2)
-        return {
-            name: [Detection((found.box + 0.5) * scale - 0.5, found.score) for found in finder(tokens)]
-            for name, finder in self._finders.items()
-        }
+        """Search the whole of one image now."""
+        size = image.shape[1], image.shape[0]
+        return self._find(shrink(image, *search_size(*size)), size, None)
 
-    def _changed(self, thumbnail: Array, frame: Frame, tracked: Sequence[Array]) -> bool:
-        if self._thumbnail is None:
-            return True
-        changed = cv2.absdiff(thumbnail, self._thumbnail) > _CHANGE_LEVELS
-        scale = np.tile(np.divide(_THUMBNAIL, (frame.camera.width, frame.camera.height)), 2)
-        for box in tracked:
-            padded = box + _PADDING * (box[2:] - box[:2]).max() * np.array([-1, -1, 1, 1])
-            left, top, right, bottom = np.maximum(padded * scale, 0).astype(int)
-            changed[top : bottom + 1, left : right + 1] = False
-        return int(changed.sum()) >= _CHANGE_CELLS
+    def _find(self, small: Image, size: tuple[int, int], changed: Array | None) -> Findings:
+        """What the finders see in the resized image; with a mask of `changed` cells, only what touches those."""
+        grid = np.array(small.shape[1::-1]) // PATCH
+        start, stop = (0 * grid, grid) if changed is None else _window(changed, grid)
+        (left, top), (right, bottom) = start * PATCH, stop * PATCH
+        tokens = self._encoder(small[top:bottom, left:right])
+        offset, scale = np.tile(start * PATCH + 0.5, 2), np.tile(size / (grid * PATCH), 2)
+        findings = {}
+        for name, finder in self._finders.items():
+            found = (Detection((item.box + offset) * scale - 0.5, item.score) for item in finder(tokens))
+            findings[name] = [item for item in found if changed is None or changed[_cells(item.box, size)].any()]
+        return findings
+
+
+def _cells(box: Array, size: tuple[int, int]) -> tuple[slice, slice]:
+    """The thumbnail's rows and columns that a box of the image touches."""
+    left, top, right, bottom = np.maximum(box * np.tile(_THUMBNAIL / size, 2), 0).astype(int)
+    return slice(top, bottom + 1), slice(left, right + 1)
+
+
+def _outside(tracked: Sequence[Array], size: tuple[int, int]) -> Array:
+    free = np.ones(_THUMBNAIL[::-1], bool)
+    for box in tracked:
+        free[_cells(box + _PADDING * (box[2:] - box[:2]).max() * np.array([-1, -1, 1, 1]), size)] = False
+    return free
+
+
+def _window(changed: Array, grid: Array) -> tuple[Array, Array]:
+    """The first and the end column and row of patches that hold the changed cells."""
+    cells = np.argwhere(changed)[:, ::-1]
+    low = np.maximum(cells.min(0) * grid / _THUMBNAIL - _CONTEXT, 0)
+    high = np.minimum((cells.max(0) + 1) * grid / _THUMBNAIL + _CONTEXT, grid)
+    span = np.where(high - low <= np.ceil(_WINDOW * grid), np.ceil(_WINDOW * grid), grid).astype(int)
+    start = np.clip(np.round((low + high - span) / 2), 0, grid - span).astype(int)
+    return start, start + span

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 
 from recap_ros.arrays import Array
+from recap_ros.frame import ScaleSource
 from recap_ros.geometry.kinematics import UNIT_CORNERS, JointType
 from recap_ros.geometry.transforms import apply
-
-ScaleSource = Literal["depth", "configured", "prior"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,10 +37,12 @@ class Swatches:
         return replace(blank, levels=blank._read(frame, solver, pose))
 
     def changed(self, frame: Frame, solver: Solver, pose: Pose) -> float:
-        """The share of the points that look different in this frame."""
+        """The share of the points in view that look different in this frame."""
         differences = np.abs(self._read(frame, solver, pose) - self.levels)
-        return float((differences > _NOISE_LEVELS + _SHADING_SHARE * self.levels).mean())
+        different = differences > _NOISE_LEVELS + _SHADING_SHARE * self.levels
+        return np.count_nonzero(different) / max(np.count_nonzero(np.isfinite(differences)), 1)
 
     def _read(self, frame: Frame, solver: Solver, pose: Pose) -> Array:
         u, v = frame.camera.project(solver.points(pose, self.parts, self.coordinates)).T.astype(np.float32)
-        return cv2.remap(frame.grey, u[None].copy(), v[None].copy(), cv2.INTER_LINEAR)[0].astype(float)
+        inside = (np.minimum(u, v) >= 0) & (u <= frame.camera.width - 1) & (v <= frame.camera.height - 1)
+        return np.where(inside, cv2.remap(frame.grey, u[None].copy(), v[None].copy(), cv2.INTER_LINEAR)[0], np.nan)

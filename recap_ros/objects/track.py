@@ -2,49 +2,78 @@
 
 from __future__ import annotations
 
+import math
+from dataclasses import replace
+
 import numpy as np
 
 from recap_ros.arrays import Array
 from recap_ros.frame import Frame
+from recap_ros.geometry import boxes
+from recap_ros.geometry.kinematics import SIZE
+from recap_ros.geometry.transforms import apply, invert
 from recap_ros.objects.edges import Edges
-from recap_ros.objects.lens import Lens
-from recap_ros.objects.model import ObjectModel, Sighting
+from recap_ros.objects.following import AT_REST, MOTION_PER_SECOND, follow
+from recap_ros.objects.glance import Glance
+from recap_ros.objects.model import Sighting
+from recap_ros.objects.places import Place
 from recap_ros.objects.pose import SHIFT, TURN, Belief, Pose
-from recap_ros.objects.scale import measured_width
+from recap_ros.objects.reach import joint_steps
+from recap_ros.objects.scale import Scale
+from recap_ros.objects.solver import Solver
 from recap_ros.objects.swatches import Swatches
 
+SHORTEST_PERIOD = 0.09
+"""A surface that keeps changing calls for keyframes no faster than this."""
+_UNFOLLOWED_PERIOD = 0.02
+_STILL_PERIODS = 8.0
+"""What has not changed waits this many times as long for a keyframe."""
 _KEEP_SCORE = 0.35
-_LEAST_EDGES = 12
-_LEAST_EDGE_SHARE = 0.6
-_AGREEING_SIGMAS = 2.5
-_EDGE_ITERATIONS = 3
 _KEYFRAME_MOTION = 0.15
 """The turn or joint motion after which the edges look too different from their profiles."""
-_KEYFRAME_CHANGE = 0.2
-_SHORTEST_PERIOD = 0.09
-"""A surface that keeps changing, such as a screen with a film, calls for keyframes no faster than this."""
+_KEYFRAME_CHANGE, _WHOLLY_CHANGED = 0.2, 0.6
+_STIRRED = 0.15
+"""The share of the motion or change that calls for a keyframe, below which nothing has happened."""
 _LONGEST_STEP = 0.25
-_MOTION_PER_SECOND = {"turn": 0.35, "shift": 1.5, "state": 1.5, "shape": 1e-3}
+_LONGEST_UNCONFIRMED = 1.5
 _DRIFT_PER_ROOT_SECOND = {"turn": 0.01, "shift": 0.03, "state": 0.015, "shape": 0.1}
 _DRIFT_PER_MOTION = 0.5
 _EXPECTED_SIGMAS = 4.0
 _SAME_POSE_SIGMAS = 7.0
 _VELOCITY_SECONDS = 0.04
-_WIDTH_GAIN = 0.5
+_NEARLY_SHUT = 0.2
+_LEAST_CELLS = 8
+_UNKNOWN_STATE = 0.125
+"""A joint that a keyframe leaves this uncertain is known from the network's regression alone."""
+_HANDLE_GAIN = 0.3
+_SAME_CAMERA_POSE = 1e-4
+_BUILT_IN_FREEDOM = 0.15
+"""Furniture moves in a fixed frame only by the errors of the camera's pose and of the scale."""
+_WHOLE, _FILLING, _RESTING_SPEED = 0.8, 0.6, 0.5
 
 
 class Track:
-    """The filtered pose of one object at `stamp`, its `velocity` as a step per second, and its last `sighting`.
+    """The filtered pose of one object at `stamp`, in the camera's frame, and its last `sighting`.
 
-    `width` is in metres, once depth has measured it.
+    Attributes:
+        velocity: Its own motion as a step per second, without the camera's where that is known.
+        seen: When the image last bore the pose out.
+        observed: For each joint, whether its state is measured.
+        held: Whether it overfills the view, so that the fixed frame alone gives its base.
+        vantage: Where the camera was when it last measured the base.
+        claim: How sure the search and the first close look were of its category.
     """
 
-    def __init__(self, model: ObjectModel, frame: Frame, sighting: Sighting) -> None:
-        self._model, self._solver = model, model.solver
+    def __init__(self, solver: Solver, frame: Frame, sighting: Sighting, scale: Scale, claim: float = 1.0) -> None:
+        self.solver, self.scale, self.claim = solver, scale, claim
         self.belief = sighting.fit.belief
         self.stamp = self._looked = frame.stamp
         self.velocity: Array = np.zeros(len(self.belief.covariance))
-        self.width: float | None = None
+        self.handle: Array | None = None
+        self.held, self.vantage = False, np.zeros(3)
+        self._camera, self._fixed = frame.camera, frame.fixed_from_camera
+        self._place = Place(solver, self.pose, frame.camera)
+        self._before, self._elapsed, self._change_period = self.pose, 0.0, SHORTEST_PERIOD
         self._keep(frame, sighting)
 
     @property
@@ -52,72 +81,175 @@ class Track:
         """The current pose."""
         return self.belief.pose
 
-    def update(self, frame: Frame, keyframe_period: float) -> bool:
-        """Move on to a later frame; False if the object is no longer seen."""
-        before, elapsed = self.pose, frame.stamp - self.stamp
-        followed = self.follow(frame) if elapsed < _LONGEST_STEP else None
-        growth = before.covariance(**_DRIFT_PER_ROOT_SECOND) * elapsed
-        if followed is None:
-            growth += before.covariance(**_MOTION_PER_SECOND) * (2 * min(elapsed, 1.0)) ** 2
-        self.belief = Belief(followed or before, self.belief.covariance + growth)
-        # A keyframe's correction is no motion, unless nothing else has measured this frame's.
-        moved_to = self.pose
-        changed = followed is None or self._swatches.changed(frame, self._solver, self.pose) > _KEYFRAME_CHANGE
-        due = min(_SHORTEST_PERIOD, keyframe_period) if changed else keyframe_period
-        if followed is None or frame.stamp - self._looked >= due or self._moved_far():
-            self._looked = frame.stamp
-            sighting = self._model.settle(frame, Lens.around(self._solver.corners(self.pose)), self.pose.rotation)
-            if sighting is not None and self._confirmed_by(sighting):
-                if self._correct(sighting.fit.belief) and followed is None:
-                    moved_to = self.pose
-                self._keep(frame, sighting)
-            elif changed or self._moved_far():
-                return False
-        rate = moved_to.step_from(before) / elapsed
-        rate[before.joints.stop :] = 0
-        self.velocity += (rate - self.velocity) * (1 - np.exp(-elapsed / _VELOCITY_SECONDS))
-        self.stamp = frame.stamp
+    @property
+    def place(self) -> Place:
+        """Where that is in the image."""
+        if self._place.pose is not self.pose:
+            self._place = Place(self.solver, self.pose, self._camera)
+        return self._place
+
+    def carry(self, frame: Frame) -> bool:
+        """Undo the camera's motion since the last frame, so that the pose stays put in the fixed frame, if it moved."""
+        last, now = self._fixed, frame.fixed_from_camera
+        if last is not None and now is not None and np.abs(now - last).max() < _SAME_CAMERA_POSE:
+            return False
+        self._fixed = now
+        if last is None or now is None:
+            return False
+        motion = invert(now) @ last
+        motion[:3, 3] /= self.scale.width
+        turn = np.eye(len(self.velocity))
+        turn[TURN, TURN] = turn[SHIFT, SHIFT] = motion[:3, :3]
+        pose = replace(
+            self.pose, rotation=motion[:3, :3] @ self.pose.rotation, translation=apply(motion, self.pose.translation)
+        )
+        self.belief = Belief(pose, turn @ self.belief.covariance @ turn.T)
+        self.velocity, self._moved, self.error = turn @ self.velocity, turn @ self._moved, turn @ self.error @ turn.T
+        self.vantage = apply(motion, self.vantage)
         return True
 
-    def follow(self, frame: Frame) -> Pose | None:
-        """The pose to which the edges have moved in a later frame; None if too few of them are found."""
-        elapsed = frame.stamp - self.stamp
-        constraints = self._edges.match(frame, self._solver, self.pose.moved(self.velocity * elapsed))
-        if len(constraints.parts) < _LEAST_EDGES:
-            return None
-        # Half the velocity, so that a motion which the edges cannot see dies away.
-        expected = self.pose.moved(self.velocity * elapsed / 2)
-        prior = Belief(expected, expected.covariance(**_MOTION_PER_SECOND) * elapsed**2)
-        fit = self._solver.fit(constraints, prior, _EDGE_ITERATIONS)
-        parts = len(self._model.category.parts)
-        agreeing = np.bincount(constraints.parts[np.abs(fit.misses) < _AGREEING_SIGMAS], minlength=parts)
-        enough = agreeing >= _LEAST_EDGE_SHARE * np.bincount(self._edges.parts, minlength=parts)
-        return fit.belief.pose if enough.all() else None
+    def advance(self, frame: Frame) -> None:
+        """Move on to a later frame, as far as that goes without the network."""
+        anchored = self._fixed is not None and frame.fixed_from_camera is not None
+        carried, followed = self.carry(frame), self.seen == self.stamp
+        self._before, self._elapsed, self.stamp = self.pose, frame.stamp - self.stamp, frame.stamp
+        was_held, self.held = self.held, anchored and self._too_near()
+        if self.held:
+            self._hold(frame)
+        elif followed and not (carried or was_held) and self._glance.holds(frame):
+            self.seen = frame.stamp
+            self._note_motion(self.pose)
+        else:
+            self._follow(frame, _BUILT_IN_FREEDOM if anchored and self.solver.category.recessed else 1.0)
+        if self.seen == frame.stamp and not self.held:
+            self.vantage = np.zeros(3)
+            if self._unscaled and frame.depth is not None:
+                self._unscaled = not self.scale.measure(frame, self.solver, self.pose, self.sighting.estimate)
 
-    def _confirmed_by(self, sighting: Sighting) -> bool:
-        """A shut object can look like any box, so a fit in just the expected place needs no good score."""
-        return sighting.score >= _KEEP_SCORE or self._carried().distance(sighting.fit.belief) < _EXPECTED_SIGMAS
+    def urgency(self, period: float) -> float:
+        """The time since the network last looked, over the time after which it should; `period` is the usual one."""
+        if self.held:
+            return 0.0
+        if self.seen < self.stamp:
+            return max((self.stamp - self._looked) / _UNFOLLOWED_PERIOD, 1.0)
+        if self._motion > 1 or self._change > 1:
+            period = min(period, SHORTEST_PERIOD if self._motion > 1 else self._change_period)
+        elif not self._stirred:
+            period *= _STILL_PERIODS
+        return (self.stamp - self._looked) / period if period else math.inf
 
-    def _carried(self) -> Belief:
-        """The belief, allowing for the edges' drift since the keyframe."""
-        drift = np.diag((_DRIFT_PER_MOTION * self.pose.step_from(self._key_pose)) ** 2)
-        return Belief(self.pose, self.belief.covariance + drift)
+    def correct(self, frame: Frame, sighting: Sighting | None) -> bool:
+        """Take in this frame's keyframe; False if the object is gone."""
+        self._looked, followed = frame.stamp, self.seen == frame.stamp
+        drift = np.diag((_DRIFT_PER_MOTION * self._moved) ** 2)
+        carried = Belief(self.pose, self.belief.covariance + drift)
+        sigmas = carried.distance(sighting.fit.belief) if sighting else math.inf
+        # A shut object can look like any box, so a fit in just the expected place needs no good score.
+        if sighting is None or (sighting.score < _KEEP_SCORE and sigmas > _EXPECTED_SIGMAS):
+            return followed and self._change <= 1 and (self._motion <= 1 or self._recently_confirmed(frame))
+        measured = self._with_known_depth(sighting.fit.belief)
+        self.belief = carried.fused(measured) if sigmas < _SAME_POSE_SIGMAS else measured
+        if not followed and sigmas < _SAME_POSE_SIGMAS:
+            # A keyframe's correction is no motion, unless nothing else has measured this frame's.
+            self._note_motion(self.pose)
+        # A film on a screen changes for ever and moves nothing; a shut lid that changes may be opening.
+        idle = followed and sigmas < _EXPECTED_SIGMAS and self.pose.states.max() > _NEARLY_SHUT
+        self._change_period = min(self._change_period * 2, 1.0) if idle else SHORTEST_PERIOD
+        self._keep(frame, sighting)
+        return True
 
-    def _moved_far(self) -> bool:
-        step = self.pose.step_from(self._key_pose)
-        turned = max(np.linalg.norm(step[TURN]), np.linalg.norm(step[SHIFT]) / np.linalg.norm(self.pose.translation))
-        return bool(max(turned, np.abs(step[self.pose.joints]).max()) > _KEYFRAME_MOTION)
+    def _recently_confirmed(self, frame: Frame) -> bool:
+        """If so, the edges get new profiles, and carry the object through a view that the network cannot read."""
+        if frame.stamp - self._confirmed > _LONGEST_UNCONFIRMED:
+            return False
+        self._edges, self._key_pose, self._motion = self._edges.renewed(frame, self.solver, self.pose), self.pose, 0.0
+        return True
 
-    def _correct(self, measured: Belief) -> bool:
-        """Average a keyframe's fit with the track. If the two disagree, it replaces the track: then False."""
-        carried = self._carried()
-        agree = carried.distance(measured) < _SAME_POSE_SIGMAS
-        self.belief = carried.fused(measured) if agree else measured
-        return agree
+    def _with_known_depth(self, measured: Belief) -> Belief:
+        """How deep a drawer is cannot be seen. The first guess stays, or the base's origin would wander with it."""
+        category = self.solver.category
+        if not category.recessed or category.joints[0].type != "prismatic":
+            return measured
+        slope = np.r_[np.zeros(self.pose.joints.stop), self.solver.space.modes[0, SIZE, 0]]
+        along = measured.covariance @ slope
+        change = slope @ measured.pose.step_from(self.pose)
+        return replace(measured, pose=measured.pose.moved(-along * change / max(slope @ along, 1e-12)))
+
+    def _too_near(self) -> bool:
+        """Whether it is at rest, and both fills the view and reaches out of it."""
+        sides = (self.place.box[2:] - self.place.box[:2]) / (self._camera.width, self._camera.height)
+        resting = self.solver.category.recessed or np.abs(self.velocity[:6]).max() < _RESTING_SPEED
+        return bool(resting and sides.max() > _FILLING and boxes.area(self.place.box) and self.place.in_view < _WHOLE)
+
+    def _hold(self, frame: Frame) -> None:
+        """Leave the base, and measure the joints by depth, or by edges if the size is known."""
+        self.velocity[:6] = 0
+        pose, steps = self.pose, joint_steps(frame, self.solver, self.pose, self.scale.width)
+        trusted = self.scale.source != "prior"
+        if steps is None and trusted:
+            return
+        if steps is None or not trusted:
+            steps = np.full(len(pose.states), np.nan)
+        if trusted and np.isnan(steps).all():
+            steps = self._joint_steps_by_edges(frame)
+        self.observed = np.isfinite(steps)
+        self.belief = replace(self.belief, pose=replace(pose, states=pose.states + np.nan_to_num(steps)))
+        self._note_motion(self.pose)
+        plausible = self.observed.any() or self.solver.category.recessed
+        if plausible or self._swatches.changed(frame, self.solver, self.pose) < _WHOLLY_CHANGED:
+            self.seen = frame.stamp
+
+    def _joint_steps_by_edges(self, frame: Frame) -> Array:
+        step, count = self.velocity * self._elapsed, len(self.pose.states)
+        found = follow(frame, self.solver, self._edges, self.pose, step, self._elapsed, AT_REST)
+        return np.where(found[1], found[0].states - self.pose.states, np.nan) if found else np.full(count, np.nan)
+
+    def _follow(self, frame: Frame, freedom: float) -> None:
+        pose, seconds = self.pose, self._elapsed
+        growth = pose.covariance(**_DRIFT_PER_ROOT_SECOND) * seconds
+        if seconds < _LONGEST_STEP and (
+            found := follow(frame, self.solver, self._edges, pose, self.velocity * seconds, seconds, freedom)
+        ):
+            self.belief, self.seen = Belief(found[0], self.belief.covariance + growth), frame.stamp
+            self.observed = self._seen_joints & (found[1] | self._plain_joints)
+            self._note_motion(self.pose)
+            self._moved = self._moved + self.pose.step_from(pose)
+            self._change = self._swatches.changed(frame, self.solver, self.pose) / _KEYFRAME_CHANGE
+            self._motion = _apparent_motion(self.pose, self._key_pose) / _KEYFRAME_MOTION
+            self._stirred |= max(self._change, self._motion) > _STIRRED or not self.observed.all()
+            self._glance = Glance.of(frame, self.place.box)
+        else:
+            growth += pose.covariance(**MOTION_PER_SECOND) * (2 * min(seconds, 1.0)) ** 2
+            self.belief = Belief(pose, self.belief.covariance + growth)
+            self.observed = np.zeros_like(self.observed)
+
+    def _note_motion(self, reached: Pose) -> None:
+        rate = 0 if reached is self._before else reached.step_from(self._before) / self._elapsed
+        self.velocity += (rate - self.velocity) * (1 - math.exp(-self._elapsed / _VELOCITY_SECONDS))
+        self.velocity[reached.joints.stop :] = 0
 
     def _keep(self, frame: Frame, sighting: Sighting) -> None:
-        self.sighting, self._key_pose = sighting, self.pose
-        self._edges = Edges.of(frame, self._solver, self.pose, sighting)
-        self._swatches = Swatches.of(frame, self._solver, self.pose, sighting.estimate)
-        if width := measured_width(frame, self._solver, self.pose, sighting.estimate):
-            self.width = width if self.width is None else self.width + _WIDTH_GAIN * (width - self.width)
+        estimate, self.error = sighting.estimate, sighting.fit.belief.covariance
+        self.sighting, self._key_pose, self._moved = sighting, self.pose, np.zeros(len(self.velocity))
+        self.seen = self._confirmed = frame.stamp
+        self._motion, self._change, self._stirred = 0.0, 0.0, False
+        self._edges = Edges.of(frame, self.solver, self.pose, sighting)
+        self._swatches = Swatches.of(frame, self.solver, self.pose, estimate)
+        self._glance = Glance.of(frame, self.place.box)
+        self._unscaled = not self.scale.measure(frame, self.solver, self.pose, estimate)
+        self.surfaces = [estimate.coordinates[estimate.parts == part] for part in range(len(self.pose.states) + 1)]
+        known = np.sqrt(self.error.diagonal()[self.pose.joints]) < _UNKNOWN_STATE
+        shown = np.array([len(surface) >= _LEAST_CELLS for surface in self.surfaces[1:]])
+        self.observed = self._seen_joints = shown & (known | (self.pose.states < _NEARLY_SHUT))
+        self._plain_joints = np.bincount(self._edges.parts, minlength=len(self.surfaces))[1:] < _LEAST_CELLS
+        if estimate.handle is not None:
+            last = estimate.handle if self.handle is None else self.handle
+            near = np.abs(estimate.handle - last).max() < _NEARLY_SHUT
+            self.handle = last + _HANDLE_GAIN * (estimate.handle - last) * near
+
+
+def _apparent_motion(pose: Pose, earlier: Pose) -> float:
+    """The largest turn, relative shift or joint motion between two poses."""
+    step = pose.step_from(earlier)
+    turned = max(np.linalg.norm(step[TURN]), np.linalg.norm(step[SHIFT]) / np.linalg.norm(pose.translation))
+    return float(max(turned, np.abs(step[pose.joints]).max()))

@@ -1,0 +1,177 @@
+"""The objects of all categories: whose turn it is with the network, and which category a thing is."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from recap_ros.arrays import Array
+from recap_ros.frame import Frame
+from recap_ros.geometry import boxes
+from recap_ros.inference.finder import Detection
+from recap_ros.objects.glance import Glance
+from recap_ros.objects.model import Sighting
+from recap_ros.objects.places import SAME_OUTLINE
+from recap_ros.objects.result import ArticulatedObject
+from recap_ros.objects.track import SHORTEST_PERIOD
+from recap_ros.objects.tracker import ObjectTracker
+
+_TURNS_PER_SECOND = 30
+_CLEAR_SCORE = 0.5
+_SAME_BOX, _SAME_BUILT_IN_BOX, _RIVAL_BOX = 0.4, 0.65, 0.5
+_INSIDE = 0.7
+_BETTER = 0.1
+"""By how much a claim must beat that of a track in another category, or a score that of a rejected candidate."""
+_PATIENCE = 0.1
+_LONGEST_WAIT = 2.0
+_REMEMBERED, _REMEMBERED_IF_CHANGED = 60.0, 3.0
+_MOST_REMEMBERED = 200
+_RETRIES = (0.1, 0.3)
+"""When the place of a lost object is looked at again, in case it was only blurred or briefly hidden."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    tracker: ObjectTracker
+    box: Array
+    score: float
+    stamp: float
+
+    def claim(self, score: float = 1.0) -> float:
+        """The evidence for its category, if a close look gives this score."""
+        return (self.score + score) / 2
+
+
+class Turns:
+    """Runs the trackers, and gives the network to one track or candidate a frame: the one that has waited most.
+
+    The first frame is a still, in which everyone gets a turn. Unless `live`, slower frames have more turns.
+    """
+
+    def __init__(self, trackers: Mapping[str, ObjectTracker], live: bool = False) -> None:
+        self._trackers, self._live = trackers, live
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget all tracks and candidates."""
+        for tracker in self._trackers.values():
+            tracker.reset()
+        self._stamp = self._last_turn = -math.inf
+        self._waiting: list[_Candidate] = []
+        self._rejected: list[tuple[_Candidate, Glance]] = []
+
+    def update(self, frame: Frame, found: Mapping[str, Sequence[Detection]]) -> tuple[ArticulatedObject, ...]:
+        """Track into a frame, in which the search has `found` candidates by category."""
+        for name, tracker in self._trackers.items():
+            tracker.advance(frame)
+            self._enqueue([_Candidate(tracker, x.box, x.score, frame.stamp) for x in found.get(name, ())], frame)
+            retried = [
+                track
+                for track in tracker.lost.values()
+                if any(self._stamp < track.stamp + delay <= frame.stamp for delay in _RETRIES)
+            ]
+            places = [track.place.box for track in retried if track.place.in_view > _INSIDE]
+            self._waiting += [_Candidate(tracker, box, _CLEAR_SCORE, frame.stamp) for box in places]
+        turns, self._stamp = self._allowance(frame), frame.stamp
+        served: set[str] = set()
+        while turns >= 1 and (turn := self._next(frame, served, hurried=turns < 2)):
+            turn(frame)
+            turns, self._last_turn = turns - 1, frame.stamp
+        return tuple(item for tracker in self._trackers.values() for item in tracker.results(frame))
+
+    def _allowance(self, frame: Frame) -> float:
+        elapsed = frame.stamp - self._stamp
+        if math.isinf(elapsed) or not all(tracker.keyframe_period for tracker in self._trackers.values()):
+            return math.inf
+        return 1 if self._live else max(round(elapsed * _TURNS_PER_SECOND), 1)
+
+    def _next(self, frame: Frame, served: set[str], hurried: bool) -> Callable[[Frame], None] | None:
+        """The most urgent turn that is due. Tracks that their edges still follow leave frames free between them."""
+        self._waiting = [x for x in self._waiting if frame.stamp - x.stamp < _LONGEST_WAIT and not self._explained(x)]
+        resting = hurried and frame.stamp - self._last_turn < SHORTEST_PERIOD
+        due = [
+            (urgency, name, tracker)
+            for tracker in self._trackers.values()
+            for name, track in tracker.tracks.items()
+            if name not in served
+            and not (resting and track.seen == frame.stamp)
+            and (urgency := track.urgency(tracker.keyframe_period)) >= 1
+        ]
+        urgency, name, tracker = max(due, key=lambda turn: turn[0], default=(0.0, "", None))
+
+        def waited(candidate: _Candidate) -> float:
+            return 1 + candidate.score * (1 + (frame.stamp - candidate.stamp) / _PATIENCE)
+
+        candidate = max(self._waiting, key=waited, default=None)
+        if candidate is not None and (tracker is None or (hurried and waited(candidate) > urgency)):
+            return partial(self._admit, candidate)
+        served.add(name)
+        return tracker and partial(tracker.refresh, name)
+
+    def _enqueue(self, candidates: Sequence[_Candidate], frame: Frame) -> None:
+        for candidate in candidates:
+            if not self._was_rejected(candidate, frame):
+                self._waiting = [x for x in self._waiting if not _alike(x, candidate)] + [candidate]
+
+    def _was_rejected(self, candidate: _Candidate, frame: Frame) -> bool:
+        """Whether it looks as it did then; or is as weak as it just was, and nothing of its kind is missing."""
+        for earlier, glance in self._rejected:
+            if _alike(earlier, candidate) and (age := frame.stamp - earlier.stamp) < _REMEMBERED:
+                weak = candidate.score < min(earlier.score + _BETTER, _CLEAR_SCORE) and not candidate.tracker.lost
+                if (weak and age < _REMEMBERED_IF_CHANGED) or glance.holds(frame):
+                    return True
+        return False
+
+    def _explained(self, candidate: _Candidate) -> bool:
+        """Whether it is a tracked object, or is weak and lies within one, as a keyboard does."""
+        for tracker in self._trackers.values():
+            if not tracker.tracks:
+                continue
+            known = np.array([track.place.box for track in tracker.tracks.values()])
+            overlaps = boxes.iou(known, candidate.box)
+            if tracker is candidate.tracker:
+                taken = overlaps > (_SAME_BUILT_IN_BOX if tracker.model.category.recessed else _SAME_BOX)
+            else:
+                claims = np.array([track.claim for track in tracker.tracks.values()])
+                taken = (overlaps > _RIVAL_BOX) & (claims + _BETTER > candidate.claim())
+            inside = boxes.intersection(known, candidate.box) > _INSIDE * boxes.area(candidate.box)
+            if (taken | inside & (candidate.score < _CLEAR_SCORE)).any():
+                return True
+        return False
+
+    def _admit(self, first: _Candidate, frame: Frame) -> None:
+        """Look at a candidate and, if it is an object, at its rivals of other categories. The best claim is tracked."""
+        if (sighting := self._examine(first, frame)) is None:
+            return
+        best, claim = first, first.claim(sighting.score)
+        for rival in [x for x in self._waiting if x.tracker is not first.tracker]:
+            contends = rival.claim() > claim and boxes.iou(rival.box, first.box) > _RIVAL_BOX
+            if contends and (other := self._examine(rival, frame)) and rival.claim(other.score) > claim:
+                best, sighting, claim = rival, other, rival.claim(other.score)
+        place = best.tracker.place(sighting, frame)
+        holders = [
+            (tracker, name, track.claim)
+            for tracker in self._trackers.values()
+            for name, track in tracker.tracks.items()
+            if tracker is not best.tracker and track.place.overlap(place) > SAME_OUTLINE
+        ]
+        if all(claim > held + _BETTER for _, _, held in holders):
+            for tracker, name, _ in holders:
+                tracker.lose(name)
+            best.tracker.start(frame, sighting, claim)
+            self._rejected = [entry for entry in self._rejected if entry[0] is not best]
+
+    def _examine(self, candidate: _Candidate, frame: Frame) -> Sighting | None:
+        """Take a candidate from the queue for a close look. It counts as rejected until it is tracked."""
+        self._waiting.remove(candidate)
+        others = [entry for entry in self._rejected if not _alike(entry[0], candidate)]
+        self._rejected = [*others[-_MOST_REMEMBERED:], (candidate, Glance.of(frame, candidate.box))]
+        return candidate.tracker.confirm(frame, candidate.box)
+
+
+def _alike(first: _Candidate, second: _Candidate) -> bool:
+    return first.tracker is second.tracker and bool(boxes.iou(first.box, second.box) > _SAME_BUILT_IN_BOX)
