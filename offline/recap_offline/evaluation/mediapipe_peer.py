@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-import subprocess
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
+from recap_offline.evaluation.peer import ask_peer
 from recap_ros.arrays import Array, Image
-from recap_ros.errors import RecapError
 
 REQUIREMENT = "mediapipe==0.10.21"
-_WORKER = Path(__file__).with_name("mediapipe_worker.py")
 
 
 def mediapipe_joints(peer_python: Path, images: Sequence[Image]) -> Array:
@@ -27,15 +22,4 @@ def mediapipe_times(peer_python: Path, clips: Sequence[Array]) -> Array:
 
 
 def _ask(peer_python: Path, job: str, images: Sequence[Array]) -> Array:
-    with tempfile.TemporaryDirectory() as folder:
-        source, target = Path(folder, "images.npz"), Path(folder, "result.npy")
-        np.savez(source, *map(np.ascontiguousarray, images))
-        try:
-            # -I keeps this environment's PYTHONPATH out of the peer's.
-            run = subprocess.run([peer_python, "-I", _WORKER, job, source, target], capture_output=True, text=True)
-        except OSError as error:
-            raise RecapError(f"cannot run the peer's Python {peer_python}: {error.strerror}") from error
-        if run.returncode or not target.exists():
-            cause = run.stderr.strip().rpartition("\n")[2] or "no output"
-            raise RecapError(f"MediaPipe failed in {peer_python} ({cause}); that Python needs {REQUIREMENT}")
-        return np.asarray(np.load(target))
+    return ask_peer("MediaPipe", REQUIREMENT, peer_python, job, images)
