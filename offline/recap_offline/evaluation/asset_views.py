@@ -12,7 +12,7 @@ import numpy as np
 import yaml
 from numpy.random import Generator
 
-from recap_offline.evaluation.examples import Example, Posed, patched
+from recap_offline.evaluation.examples import Example, Posed, box_mask, mask_box, patched
 from recap_offline.synthetic.mesh import slab
 from recap_offline.synthetic.props import reaching_arm
 from recap_offline.synthetic.render import Light, Material, Rendering, Surface, look_at, placed, render
@@ -111,9 +111,10 @@ class _Shot:
         if self._inset:
             box = boxes.bounds(CAMERA.project(apply(camera_from_world, self._extent)))
         else:
-            box = boxes.from_xywh(np.array(cv2.boundingRect((drawn.labels > 0).astype(np.uint8)), float)) - 0.5
+            box = mask_box(drawn.labels > 0)
         # Furniture goes on beyond its drawer. Only what lies around the box counts as the base.
-        labels = drawn.labels * box_mask(box + np.tile(box[2:] - box[:2], 2) * np.repeat([-1, 1], 2) * _AROUND_BOX)
+        margin = np.tile(box[2:] - box[:2], 2) * np.repeat([-1, 1], 2) * _AROUND_BOX
+        labels = drawn.labels * box_mask(box + margin, CAMERA)
         frames = camera_from_world @ self.world_from_base @ articulation.base_from_parts
         centres = np.array([rigid(None, centre) for centre in articulation.layout[:, CENTRE]])
         truth = Posed(frames @ centres, frames[1:, :3, 3], articulation.axes @ frames[0, :3, :3].T, articulation.states)
@@ -121,18 +122,12 @@ class _Shot:
         return Example(name, frame, box, truth, labels.astype(np.uint8), articulation.layout[0, SIZE])
 
 
-def box_mask(box: Array, shape: tuple[int, ...] = (CAMERA.height, CAMERA.width)) -> Array:
-    """The pixels of an image that lie in a box."""
-    rows, columns = np.ogrid[: shape[0], : shape[1]]
-    return (columns >= box[0]) & (columns <= box[2]) & (rows >= box[1]) & (rows <= box[3])
-
-
 def _counts(example: Example, parts: int) -> Array:
     return np.bincount(np.ravel(example.labels), minlength=parts + 1)[1:]  # type: ignore[arg-type]
 
 
 def _occluded(shot: _Shot, clear: Example, photos: PhotoPool, rng: Generator) -> Example:
-    """An arm on the last part, unless it hides too much, and a patch for the rest. A third of each part stays in view."""
+    """An arm on the last part, unless it hides too much, and a patch for the rest. A third of each part stays."""
     assert clear.labels is not None
     parts, share = len(shot.specimen.parts), rng.uniform(*PROTOCOL["hidden"])
     before, moving = _counts(clear, parts), clear.labels == parts

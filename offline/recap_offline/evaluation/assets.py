@@ -1,10 +1,10 @@
-"""The views of the shared assets, as `assets.yaml` lays them down. Each is rendered once, and then read from a cache."""
+"""Rendered examples: the shared assets as `assets.yaml` lays them down, which are cached, and any other URDF."""
 
 from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import cv2
@@ -15,9 +15,12 @@ from recap_offline.evaluation.asset_views import CAMERA, PROTOCOL, PROTOCOL_FILE
 from recap_offline.evaluation.examples import Example, Posed
 from recap_offline.synthetic.textures import PhotoPool
 from recap_offline.synthetic.urdf_object import Framing, UrdfObject, read_object
+from recap_offline.training.backdrops import backdrop_paths
+from recap_ros.errors import RecapError
 from recap_ros.files import atomic_path
 from recap_ros.frame import Frame
 from recap_ros.inference.runtime import cache_folder
+from recap_ros.objects.category import Category
 
 CATEGORIES = tuple(PROTOCOL["categories"])
 _JPEG = [cv2.IMWRITE_JPEG_QUALITY, 92]
@@ -32,7 +35,8 @@ def read_asset(data: Path, category: str, name: str) -> UrdfObject:
 
 def asset_examples(data: Path, category: str, count: int = PROTOCOL["views"]) -> Iterator[tuple[Example, Example]]:
     """The first `count` views of each asset of a category, clear and occluded."""
-    entry = PROTOCOL["categories"][category]
+    if (entry := PROTOCOL["categories"].get(category)) is None:
+        return
     rooms = [photo.path for photo in read_photos(data / "people/indoor_backgrounds") if photo.split != "train"]
     folder = cache_folder() / "views" / hashlib.sha256(PROTOCOL_FILE.read_bytes()).hexdigest()[:16]
     for name in entry["assets"]:
@@ -45,6 +49,19 @@ def asset_examples(data: Path, category: str, count: int = PROTOCOL["views"]) ->
                 for path, example in zip(paths, pair, strict=True):
                     _store(path, example)
             yield _load(paths[0], name), _load(paths[1], name)
+
+
+def urdf_examples(path: Path, framing: Framing, category: Category, count: int) -> Iterator[tuple[Example, Example]]:
+    """Views of any URDF as an object of this category, before generated backdrops."""
+    # The category's own conventions for its boxes hold, as they do for the shared assets.
+    entry = PROTOCOL["categories"].get(category.name, {})
+    boxing = {key: value for key, value in entry.get("framing", {}).items() if key in ("handles", "inset")}
+    item = read_object(path, replace(framing, **boxing))
+    has, needs = item.closed.articulation.types, tuple(joint.type for joint in category.joints)
+    if has != needs:
+        raise RecapError(f"the joints of {path} are {', '.join(has)}, but '{category.name}' has {', '.join(needs)}")
+    photos = PhotoPool(backdrop_paths(None, cache_folder() / "views", seed=1))
+    return (views(path.stem, item, Viewing(**entry.get("viewing", {})), photos, index) for index in range(count))
 
 
 def _store(path: Path, example: Example) -> None:

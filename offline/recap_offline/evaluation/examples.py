@@ -10,6 +10,8 @@ from numpy.random import Generator
 
 from recap_ros.arrays import Array, Image
 from recap_ros.frame import Frame
+from recap_ros.geometry import boxes
+from recap_ros.geometry.camera import Camera
 from recap_ros.geometry.transforms import rigid
 from recap_ros.objects.result import ArticulatedObject
 
@@ -41,8 +43,9 @@ class Posed:
 class Example:
     """A `frame` of the object `name`, with its `box` in pixels and its `truth`.
 
-    `labels` is 0 off the object and 1 on its base. `size` (3,) is that of the base's box, and `travel` (J,) how far each
-    joint opens. Where there is no `size`, the frame's depth gives the scale.
+    `labels` is 0 off the object and 1 on its base. `size` (3,) is that of the base's box, and `travel` (J,) how far
+    each joint opens. Where there is no `size`, the frame's depth gives the scale. Without `signed`, the true axes may
+    point either way.
     """
 
     name: str
@@ -52,6 +55,18 @@ class Example:
     labels: Array | None = None
     size: Array | None = None
     travel: Array | None = None
+    signed: bool = True
+
+
+def box_mask(box: Array, camera: Camera) -> Array:
+    """The pixels of the camera's images that lie in a box."""
+    rows, columns = np.ogrid[: camera.height, : camera.width]
+    return (columns >= box[0]) & (columns <= box[2]) & (rows >= box[1]) & (rows <= box[3])
+
+
+def mask_box(mask: Array) -> Array:
+    """The box around a mask's pixels."""
+    return boxes.from_xywh(np.array(cv2.boundingRect(mask.astype(np.uint8)), float)) - 0.5
 
 
 def patched(example: Example, region: Array, share: float, picture: Image, rng: Generator) -> Example:

@@ -92,7 +92,7 @@ def _assemble(robot: Element, path: Path, chosen: Collection[str] | None) -> Urd
             part = _moving_part(joints[name], child, frame) if name in movable else None
             if part and (chosen is None or name in chosen) and part.limits[0] < part.limits[1]:
                 if owner:
-                    raise RecapError(f"'{name}' rides on the moving '{owner.joint}'; choose one of them with --joints")
+                    raise RecapError(f"'{name}' rides on the moving '{owner.joint}'; choose one of them with --moving")
                 urdf.parts.append(part)
                 pending.append((child, frame, part))
                 continue

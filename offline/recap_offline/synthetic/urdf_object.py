@@ -19,6 +19,7 @@ from recap_ros.geometry.kinematics import SIZE, Articulation
 from recap_ros.geometry.transforms import apply, cross, rigid
 
 _THINNEST = 5e-4
+_FULL_TURN = 6.3
 _PANEL_SHARE = 0.3
 """A front is where faces that look forward first cover this share of the part. What sticks out further is a handle."""
 
@@ -107,6 +108,8 @@ def _shut(part: MovingPart, framing: Framing, turn: Array) -> MovingPart:
     lower, upper = part.limits
     closed = framing.closed.get(part.joint, float(np.clip(0, lower, upper)))
     opened = framing.opened.get(part.joint, upper if upper - closed >= closed - lower else lower)
+    if part.type == "revolute" and max(upper - lower, abs(opened - closed)) > _FULL_TURN:
+        raise RecapError(f"the joint '{part.joint}' turns more than once; its limits and values must be in radians")
     sign, unit = np.sign(opened - closed), framing.scale if part.type == "prismatic" else 1.0
     # A joint may swing both ways from its own zero, as a bin's flap does, but not past where it is said to be closed.
     least = 0.0 if part.joint in framing.closed else min(sign * (lower - closed), sign * (upper - closed))
