@@ -6,7 +6,7 @@ import argparse
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from recap_offline.datasets.convert import Entry, from_coco, from_lsp, from_yolo, write_set
+from recap_offline.datasets.convert import Entry, from_coco, from_lsp, from_yolo, with_fronts_sorted, write_set
 
 LSP_TRAINING_PHOTOS = 8500
 
@@ -25,7 +25,10 @@ def with_labels(clone: Path, pattern: str) -> Iterator[tuple[Path, Path]]:
 SETS: dict[str, tuple[str, Callable[[Path], Iterator[Entry]]]] = {
     "doordetect": (
         "MiguelARD/DoorDetect-Dataset",
-        lambda clone: from_yolo(((path, None) for path in files(clone, "images/*")), {}),
+        lambda clone: map(
+            with_fronts_sorted,
+            from_yolo(with_labels(clone, "images/*"), {2: "front", 3: "refrigerator"}, "doordetect_"),
+        ),
     ),
     "coco128": (
         "developer0hye/COCO128",

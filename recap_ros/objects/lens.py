@@ -7,6 +7,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from recap_ros.arrays import Array, Image
 from recap_ros.geometry.camera import Camera
@@ -16,6 +17,8 @@ from recap_ros.inference.tokens import CROP, CROP_CELLS, PATCH
 
 MARGIN = 1.25
 """The crop's side over the object's larger extent."""
+
+DOWN = (0.0, 1.0, 0.0)
 
 _WIDEST = 1.5
 """The tangent of the largest half angle of view."""
@@ -29,11 +32,11 @@ class Lens:
     reach: float
 
     @classmethod
-    def around(cls, points: Array, margin: float = MARGIN) -> Lens:
-        """The lens that frames points or rays (N, 3) of the camera's frame."""
-        rotation = facing((points / np.linalg.norm(points, axis=1, keepdims=True)).mean(0))
+    def around(cls, points: Array, margin: float = MARGIN, down: ArrayLike = DOWN) -> Lens:
+        """The lens that frames points or rays (N, 3) of the camera's frame, with its y towards `down`."""
+        rotation = facing((points / np.linalg.norm(points, axis=1, keepdims=True)).mean(0), down)
         plane = _plane(points @ rotation)
-        rotation = facing(rotation @ np.r_[(plane.min(0) + plane.max(0)) / 2, 1])
+        rotation = facing(rotation @ np.r_[(plane.min(0) + plane.max(0)) / 2, 1], down)
         return cls(rotation, float(np.clip(np.abs(_plane(points @ rotation)).max() * margin, 1e-3, _WIDEST)))
 
     def difference(self, other: Lens) -> float:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from recap_ros.arrays import Array
 from recap_ros.errors import RecapError
@@ -20,7 +21,7 @@ from recap_ros.inference.model_file import read_model
 from recap_ros.objects.category import Category
 from recap_ros.objects.estimate import Estimate
 from recap_ros.objects.layout import LayoutSpace
-from recap_ros.objects.lens import Lens
+from recap_ros.objects.lens import DOWN, Lens
 from recap_ros.objects.pose import Pose
 from recap_ros.objects.reading import Reading
 from recap_ros.objects.solver import Fit, Solver
@@ -74,13 +75,13 @@ class ObjectModel:
         model, backbone = self._files
         return deployable(backbone.group("backbone"), model.group("recap"), self.category)
 
-    def lens(self, pose: Pose) -> Lens:
+    def lens(self, pose: Pose, down: ArrayLike = DOWN) -> Lens:
         """The lens that frames an object at this pose."""
-        return Lens.around(self.solver.extent(pose), self.category.margin)
+        return Lens.around(self.solver.extent(pose), self.category.margin, down)
 
-    def lens_on(self, box: Array, camera: Camera) -> Lens:
+    def lens_on(self, box: Array, camera: Camera, down: ArrayLike = DOWN) -> Lens:
         """The lens that frames an object in this box of the image."""
-        return Lens.around(camera.rays(boxes.corners(box)), self.category.margin)
+        return Lens.around(camera.rays(boxes.corners(box)), self.category.margin, down)
 
     def read(self, tokens: Array) -> Reading:
         """The network's outputs for a crop's tokens."""
@@ -93,7 +94,7 @@ class ObjectModel:
         sighting = self.look(frame, lens, expected, mirrored)
         if sighting is None or sighting.score < _LEAST_SCORE:
             return sighting
-        better = self.lens(sighting.fit.belief.pose)
+        better = self.lens(sighting.fit.belief.pose, lens.camera_from_lens[:, 1])
         return sighting if lens.difference(better) < _WELL_FRAMED else self.look(frame, better, expected, mirrored)
 
     def look(

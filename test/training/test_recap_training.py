@@ -33,7 +33,7 @@ def photos(tmp_path_factory):
 @pytest.fixture(scope="module")
 def cache(tmp_path_factory, photos):
     folder = tmp_path_factory.mktemp("crops")
-    fill_cache(folder, partial(object_sample, LAPTOP, LAPTOPS, photos), 12, DEVICE)
+    fill_cache(folder, partial(object_sample, LAPTOPS, photos), 12, DEVICE)
     return TokenCache(folder, DEVICE)
 
 

@@ -21,6 +21,7 @@ from recap_ros.io.images import read_image
 
 LONGEST_SIDE = 480
 _QUALITY = 85
+_TALL, _FLAT = 0.8, 1.9
 _LSP_TO_COCO = [16, 14, 12, 11, 13, 15, 10, 8, 6, 5, 7, 9]
 _LSP_EXTRA = {"neck": 12, "head_top": 13}
 _LSP_LEAST_JOINTS = 6
@@ -48,16 +49,19 @@ def _listed(values: Array) -> list[Any]:
     return list(values.round(1).ravel().tolist())
 
 
-def from_yolo(pairs: Iterable[tuple[Path, Path | None]], names: Mapping[int, str]) -> Iterator[Entry]:
-    """Photos with their YOLO label files, numbered in order. Copies, and those whose file is missing, are dropped."""
+def from_yolo(pairs: Iterable[tuple[Path, Path]], names: Mapping[int, str], prefix: str = "") -> Iterator[Entry]:
+    """Photos with their YOLO label files. Copies, and those whose file is missing, are dropped.
+
+    They are numbered in order, or given a `prefix`, keep their names after it.
+    """
     seen: set[bytes] = set()
     for photo, labels in pairs:
         digest = hashlib.sha256(photo.read_bytes()).digest()
-        if digest in seen or (labels and not labels.exists()):
+        if digest in seen or not labels.exists():
             continue
         seen.add(digest)
-        entry = Entry(f"{len(seen):06d}", _shrunk(photo)[0])
-        for line in labels.read_text().splitlines() if labels else ():
+        entry = Entry(prefix + photo.stem if prefix else f"{len(seen):06d}", _shrunk(photo)[0])
+        for line in labels.read_text().splitlines():
             values = np.array(line.split(), float)
             if len(values) >= 5 and int(values[0]) in names:
                 # Four numbers are a centre and a size; more are a polygon.
@@ -66,6 +70,26 @@ def from_yolo(pairs: Iterable[tuple[Path, Path | None]], names: Mapping[int, str
                 box = bounds(points.clip(0, 1) * entry.image.shape[1::-1])
                 entry.annotations.append({"category": names[int(values[0])], "bbox": _listed(to_xywh(box))})
         yield entry
+
+
+def with_fronts_sorted(entry: Entry) -> Entry:
+    """Tell the boxes of category `front` apart by their shape: a tall one is a `cabinet`, a flat one a `drawer`.
+
+    Where the shape leaves doubt, and on a `refrigerator`'s doors, the box is a region that counts neither way.
+    """
+    annotations = []
+    for annotation in entry.annotations:
+        flatness = annotation["bbox"][2] / max(annotation["bbox"][3], 1)
+        kind = "cabinet" if flatness < _TALL else "drawer" if flatness > _FLAT else None
+        sure = kind if annotation["category"] == "front" else None
+        unsure = {"front": ("cabinet", "drawer"), "refrigerator": ("cabinet",)}.get(annotation["category"], ())
+        clear = flatness < _TALL / 2 or flatness > _FLAT
+        annotations += [
+            {**annotation, "category": name, "iscrowd": int(name != sure)}
+            for name in unsure
+            if name == sure or not (sure and clear)
+        ]
+    return Entry(entry.name, entry.image, annotations)
 
 
 def from_coco(folder: Path, images: str, annotations: str) -> Iterator[Entry]:

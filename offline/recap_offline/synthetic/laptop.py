@@ -141,4 +141,4 @@ def lookalike(rng: Generator, photos: PhotoPool) -> list[Surface]:
     return surfaces
 
 
-LAPTOPS = ShapeGenerator(laptop, lookalike)
+LAPTOPS = ShapeGenerator(_CATEGORY, laptop, lookalike)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from recap_ros.arrays import Array
-from recap_ros.geometry.transforms import apply, facing, rigid
+from recap_ros.geometry.transforms import apply, cross, facing, rigid
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,7 @@ class Mesh:
 
     def moved(self, transform: Array) -> Mesh:
         """The mesh under a rigid transform."""
-        return replace(self, vertices=apply(transform, self.vertices), normals=self.normals @ transform[:3, :3].T)
+        return Mesh(apply(transform, self.vertices), self.normals @ transform[:3, :3].T, self.uv, self.faces)
 
 
 def _grid_faces(rows: int, columns: int) -> Array:
@@ -97,3 +98,55 @@ def capsule(start: Array, end: Array, start_radius: float, end_radius: float) ->
     radii = np.r_[start_radius * np.sin(arc), end_radius * np.cos(arc)]
     heights = np.r_[-start_radius * np.cos(arc), length + end_radius * np.sin(arc)]
     return lathe(radii, heights, sides=10).moved(rigid(facing(end - start, (0.31, 0.57, 0.76)), start))
+
+
+def _cube() -> Mesh:
+    square = np.array([(0, 0), (1, 0), (0, 1), (1, 1.0)])
+    # Each face's normal, and the directions in which its texture runs right and down.
+    frames = np.eye(3)[[(0, 1, 2), (1, 0, 2), (2, 1, 0)], :] * np.array([(1, 1, -1), (1, 1, -1), (1, 1, 1)])[..., None]
+    frames = np.concatenate([frames, frames * np.array([-1, 1, 1])[:, None]])
+    vertices = np.c_[np.full(4, 0.5), square - 0.5] @ frames
+    faces = _grid_faces(2, 2) + 4 * np.arange(6)[:, None, None]
+    return Mesh(vertices.reshape(-1, 3), frames[:, 0].repeat(4, 0), np.tile(square, (6, 1)), faces.reshape(-1, 3))
+
+
+_CUBE = _cube()
+
+
+def cuboid(size: ArrayLike, centre: ArrayLike = (0.0, 0.0, 0.0)) -> Mesh:
+    """A sharp box. Its texture reads upright on the face towards x."""
+    return Mesh(_CUBE.vertices * np.asarray(size) + np.asarray(centre), _CUBE.normals, _CUBE.uv, _CUBE.faces)
+
+
+def between(low: ArrayLike, high: ArrayLike) -> Mesh:
+    """The `cuboid` with these opposite corners."""
+    return cuboid(np.abs(np.subtract(high, low)), np.add(low, high) / 2)
+
+
+def loft(grid: Array) -> Mesh:
+    """The smooth surface through (rows, columns, 3) points."""
+    rows, columns = grid.shape[:2]
+    normals = cross(np.gradient(grid, axis=0), np.gradient(grid, axis=1)).reshape(-1, 3)
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-20
+    uv = np.stack(np.meshgrid(np.linspace(0, 1, columns), np.linspace(0, 1, rows)), -1)
+    return Mesh(grid.reshape(-1, 3), normals, uv.reshape(-1, 2), _grid_faces(rows, columns))
+
+
+def tube(path: Array, across: ArrayLike, along: ArrayLike, axis: ArrayLike = (0.0, 0.0, 1.0)) -> Mesh:
+    """A rod on a `path` (N, 3) that never runs along `axis`. Its radii, `along` that axis and `across`, may vary."""
+    sideways = cross(np.gradient(path, axis=0), np.asarray(axis, float))
+    sideways /= np.linalg.norm(sideways, axis=1, keepdims=True) + 1e-20
+    turn = np.linspace(0, 2 * np.pi, 7)[:, None] + np.pi / 6
+    wide, high = (np.reshape(radii, (-1, 1, 1)) for radii in (across, along))
+    return loft(path[:, None] + wide * np.cos(turn) * sideways[:, None] + high * np.sin(turn) * np.asarray(axis))
+
+
+def joined(meshes: Sequence[Mesh]) -> Mesh:
+    """Several meshes as one."""
+    starts = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes)])
+    return Mesh(
+        np.concatenate([mesh.vertices for mesh in meshes]),
+        np.concatenate([mesh.normals for mesh in meshes]),
+        np.concatenate([mesh.uv for mesh in meshes]),
+        np.concatenate([mesh.faces + start for mesh, start in zip(meshes, starts, strict=False)]),
+    )

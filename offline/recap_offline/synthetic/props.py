@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
-from recap_offline.synthetic.mesh import capsule, lathe, slab
+from recap_offline.synthetic.mesh import capsule, cuboid, lathe, slab
 from recap_offline.synthetic.render import Material, Surface, placed
 from recap_offline.synthetic.textures import PhotoPool, any_colour, any_finish, any_texture, mottled
 from recap_ros.arrays import Array
@@ -90,4 +90,14 @@ def reaching_arm(rng: Generator, target: Array, away: Array) -> list[Surface]:
             (middle, tip, 0.009, 0.007),
         )
         surfaces += [Surface(capsule(*rod), skin) for rod in rods]
+    return surfaces
+
+
+def contents(rng: Generator, photos: PhotoPool, low: Array, high: Array) -> list[Surface]:
+    """Half of the time nothing, else a few things on the floor of the box between two corners."""
+    surfaces = []
+    for _ in range(rng.choice([0, 0, 0, 1, 3, 6])):
+        size = (high - low) * rng.uniform(0.1, (0.7, 0.6, 0.95))
+        corner = low + (high - low - size) * (rng.random(), rng.random(), 0)
+        surfaces.append(Surface(cuboid(size, corner + size / 2), Material(any_texture(rng, photos, 32))))
     return surfaces

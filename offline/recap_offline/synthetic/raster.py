@@ -82,7 +82,7 @@ def shade(
 
     attributes: (V, 8) position, normal and uv.
     materials: (M, 7) first texel, texture width and height, glow, gloss, shininess and mirror.
-    lights: (L, 8) position, colour, ambient share and shadow softness in pixels of its depth map.
+    lights: (L, 9) position, colour, ambient share, shadow softness in pixels of its depth map, and `_lit`'s lift.
     light_cameras: (L, 3, 4) projections into the lights' depth maps, `shadows`.
     """
     at = np.empty(8)
@@ -113,7 +113,7 @@ def shade(
             for k in range(len(lights)):
                 lx, ly, lz = _unit(lights[k, 0] - at[0], lights[k, 1] - at[1], lights[k, 2] - at[2])
                 slant = nx * lx + ny * ly + nz * lz
-                lit = _lit(at, nx, ny, nz, light_cameras, shadows, k, lights[k, 7], x + 2 * y) if slant > 0 else 0.0
+                lit = _lit(at, nx, ny, nz, light_cameras, shadows, k, lights, x + 2 * y) if slant > 0 else 0.0
                 diffuse = lights[k, 6] * (0.8 + 0.2 * slant) + (1 - lights[k, 6]) * lit * slant
                 off_peak = 1 - (rx * lx + ry * ly + rz * lz)
                 highlight = 255 * lit * materials[m, 4] / (1 + materials[m, 5] * off_peak) ** 2
@@ -141,10 +141,10 @@ def _unit(x: float, y: float, z: float) -> tuple[float, float, float]:
 
 @njit(cache=True, fastmath=True, inline="always")
 def _lit(
-    at: Array, nx: float, ny: float, nz: float, cameras: Array, shadows: Array, k: int, softness: float, dither: int
+    at: Array, nx: float, ny: float, nz: float, cameras: Array, shadows: Array, k: int, lights: Array, dither: int
 ) -> float:
     """The share of light `k` that reaches a point, which is lifted off its surface so as not to shade itself."""
-    lift = 0.004 + 0.005 * softness
+    softness, lift = lights[k, 7], lights[k, 8]
     px, py, pz = at[0] + lift * nx, at[1] + lift * ny, at[2] + lift * nz
     z = cameras[k, 2, 0] * px + cameras[k, 2, 1] * py + cameras[k, 2, 2] * pz + cameras[k, 2, 3]
     if z < _NEAR:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
-from recap_offline.synthetic.mesh import Mesh
+from recap_offline.synthetic.mesh import Mesh, joined
 from recap_offline.synthetic.raster import rasterise, shade
 from recap_ros.arrays import Array, Image
 from recap_ros.geometry.camera import Camera
@@ -57,7 +58,7 @@ class Rendering:
 def placed(surfaces: Iterable[Surface], transform: Array, label: int | None = None) -> list[Surface]:
     """The surfaces under a rigid transform, with a new label if one is given."""
     return [
-        replace(surface, mesh=surface.mesh.moved(transform), label=surface.label if label is None else label)
+        Surface(surface.mesh.moved(transform), surface.material, surface.label if label is None else label)
         for surface in surfaces
     ]
 
@@ -74,22 +75,20 @@ def render(
     world_from_camera: Array,
     backdrop: Image,
     shadow_reach: float = 0.5,
+    focus: ArrayLike = (0.0, 0.0, 0.0),
 ) -> Rendering:
-    """Draw surfaces over a backdrop through a pinhole camera. Shadows fall within `shadow_reach` of the origin."""
+    """Draw surfaces over a backdrop through a pinhole camera. Shadows fall within `shadow_reach` of the `focus`."""
     camera_from_world = invert(world_from_camera)
-    meshes = [surface.mesh for surface in surfaces]
-    starts = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes)])
-    faces = np.concatenate([mesh.faces + start for mesh, start in zip(meshes, starts, strict=False)])
-    owners = np.repeat(np.arange(len(meshes)), [len(mesh.faces) for mesh in meshes])
-    vertices = apply(camera_from_world, np.concatenate([mesh.vertices for mesh in meshes]))
-    normals = np.concatenate([mesh.normals for mesh in meshes]) @ camera_from_world[:3, :3].T
-    attributes = np.c_[vertices, normals, np.concatenate([mesh.uv for mesh in meshes])]
+    whole = joined([surface.mesh for surface in surfaces]).moved(camera_from_world)
+    vertices, faces, attributes = whole.vertices, whole.faces, np.c_[whole.vertices, whole.normals, whole.uv]
+    owners = np.repeat(np.arange(len(surfaces)), [len(surface.mesh.faces) for surface in surfaces])
     nearest, depth, weights = rasterise(vertices @ camera.matrix.T, faces, camera.width, camera.height)
 
     side = max(camera.width, camera.height) * 2 // 3
-    projections = np.stack([_light_projection(light, side, shadow_reach) @ world_from_camera for light in lights])
+    projections = np.stack([_light_projection(x, side, shadow_reach, focus) @ world_from_camera for x in lights])
     shadows = np.stack([rasterise(apply(matrix, vertices), faces, side, side)[1] for matrix in projections])
     lamps = np.array([[*apply(camera_from_world, x.position), *x.colour, x.ambient, x.softness] for x in lights])
+    lamps = np.c_[lamps, shadow_reach * (0.008 + 0.01 * lamps[:, -1])]
     materials, texels = _material_table([surface.material for surface in surfaces])
     image = cv2.resize(backdrop, (camera.width, camera.height))
     surroundings = cv2.GaussianBlur(image, (5, 5), 0)
@@ -100,9 +99,9 @@ def render(
     return Rendering(np.asarray(image), np.where(nearest < 0, 0, depth), labels[nearest])
 
 
-def _light_projection(light: Light, side: int, reach: float) -> Array:
-    lens = Camera.from_fov(side, side, 2 * np.arctan(reach / np.linalg.norm(light.position)))
-    return lens.matrix @ invert(look_at(light.position, np.zeros(3)))[:3]
+def _light_projection(light: Light, side: int, reach: float, focus: ArrayLike) -> Array:
+    lens = Camera.from_fov(side, side, 2 * np.arctan(reach / np.linalg.norm(light.position - focus)))
+    return lens.matrix @ invert(look_at(light.position, np.asarray(focus, float)))[:3]
 
 
 def _material_table(materials: Sequence[Material]) -> tuple[Array, Array]:

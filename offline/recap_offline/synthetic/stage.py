@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.random import Generator
 
@@ -37,12 +39,12 @@ def surroundings(rng: Generator, photos: PhotoPool, clearance: float) -> list[Su
     return surfaces
 
 
-def lamps(rng: Generator) -> list[Light]:
-    """A soft light from above and another from any side."""
+def lamps(rng: Generator, azimuth: float = 0.0) -> list[Light]:
+    """A soft light from above and another from the side, more often than not from about this azimuth."""
     share, total = rng.uniform(0.2, 0.8), np.exp(rng.normal(0.2, 0.4))
     return [
         Light(
-            direction(rng.uniform(-np.pi, np.pi), rng.uniform(lowest, 1.5)) * rng.uniform(1.2, 3),
+            direction(rng.normal(azimuth, 1.4), rng.uniform(lowest, 1.5)) * rng.uniform(1.2, 3),
             total * power * np.exp(rng.normal(0, 0.08, 3)),
             ambient=rng.uniform(0.05, 0.5),
             softness=rng.uniform(1, softest),
@@ -51,11 +53,28 @@ def lamps(rng: Generator) -> list[Light]:
     ]
 
 
-def viewpoint(rng: Generator, target: Array, radius: float) -> Array:
-    """`world_from_camera` for an object of this radius: mostly upright and from the front, but from anywhere above."""
-    azimuth = rng.normal(0, 0.65) if rng.random() < 0.65 else rng.uniform(-np.pi, np.pi)
-    elevation = np.radians(rng.triangular(-2, 24, 65) if rng.random() < 0.85 else rng.uniform(0, 89))
-    distance = radius * np.exp(rng.triangular(np.log(1.7), np.log(4), np.log(16)))
-    roll = rng.normal(0, 0.12) if rng.random() < 0.88 else rng.uniform(-np.pi, np.pi)
-    pose = look_at(target + distance * direction(azimuth, elevation), target)
-    return pose @ rigid(rotation_matrix((0, 0, roll)))
+@dataclass(frozen=True)
+class Views:
+    """From where a category is seen.
+
+    The share `front` of the azimuths lie about x, with the deviation `spread` and at most `widest`; the others are
+    any. Elevations are triangular over `elevations`, in degrees, but the share `overhead` reach up to the zenith.
+    """
+
+    front: float = 0.65
+    spread: float = 0.65
+    widest: float = np.pi
+    elevations: tuple[float, float, float] = (-2.0, 24.0, 65.0)
+    overhead: float = 0.15
+
+    def draw(self, rng: Generator, target: Array, radius: float) -> Array:
+        """`world_from_camera` for an object of this radius: mostly upright, and never under the floor."""
+        azimuth = rng.normal(0, self.spread) if rng.random() < self.front else rng.uniform(-np.pi, np.pi)
+        azimuth = azimuth if abs(azimuth) < self.widest else rng.uniform(-self.widest, self.widest)
+        low, usual, high = self.elevations
+        elevation = rng.uniform(usual, 89) if rng.random() < self.overhead else rng.triangular(low, usual, high)
+        distance = radius * np.exp(rng.triangular(np.log(1.7), np.log(4), np.log(16)))
+        position = target + distance * direction(azimuth, np.radians(elevation))
+        position[2] = max(position[2], 0.1 * radius)
+        roll = rng.normal(0, 0.12) if rng.random() < 0.88 else rng.uniform(-np.pi, np.pi)
+        return look_at(position, target) @ rigid(rotation_matrix((0, 0, roll)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import colorsys
 import string
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -16,16 +17,19 @@ from recap_offline.synthetic.render import Material
 from recap_ros.arrays import Array, Image
 from recap_ros.io.images import read_image
 
+_KEPT_PHOTOS = 600
+
 
 class PhotoPool:
     """Photos for backdrops and printed surfaces."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self._paths = paths
+        self._read = lru_cache(_KEPT_PHOTOS)(read_image)
 
     def patch(self, rng: Generator, width: int, height: int, least: float = 0.4) -> Image:
         """A random part of a random photo, at least this share of its width."""
-        photo = read_image(self._paths[int(rng.integers(len(self._paths)))])
+        photo = self._read(self._paths[int(rng.integers(len(self._paths)))])
         span = np.maximum(np.array(photo.shape[:2]) * rng.uniform(least, 1), 2).astype(int)
         top, left = rng.integers(photo.shape[:2] - span + 1)
         return np.asarray(cv2.resize(photo[top : top + span[0], left : left + span[1]], (width, height)))
@@ -34,6 +38,11 @@ class PhotoPool:
 def any_colour(rng: Generator) -> Array:
     """An RGB colour, more often muted than vivid."""
     return 255 * np.array(colorsys.hsv_to_rgb(rng.random(), rng.random() ** 1.7, rng.uniform(0.1, 1)))
+
+
+def vivid(rng: Generator) -> Array:
+    """An RGB colour of dyed plastic."""
+    return 255 * np.array(colorsys.hsv_to_rgb(rng.random(), rng.uniform(0.5, 1), rng.uniform(0.4, 1)))
 
 
 def grey(rng: Generator, low: float, high: float) -> Array:
@@ -86,14 +95,20 @@ def stickers(rng: Generator, image: Image, count: int, size: float, top: float =
         write(rng, image, (centre[0], centre[1]), 1.6 * half[0], contrasting(rng, colour))
 
 
+def wood(rng: Generator, side: int = 96) -> Image:
+    """Light or dark, with the grain running either way."""
+    colour = np.array([1.0, rng.uniform(0.5, 0.85), rng.uniform(0.25, 0.6)]) * rng.uniform(50, 235)
+    cells = int(rng.integers(20, side)), 4
+    return mottled(rng, colour, side, side, rng.uniform(0.02, 0.12), cells if rng.random() < 0.6 else cells[::-1])
+
+
 def any_texture(rng: Generator, photos: PhotoPool, side: int = 96) -> Image:
     """Plain, printed, grained, speckled or checked."""
     kind = rng.integers(7)
     if kind == 0:
         return photos.patch(rng, side, side, least=0.1)
     if kind == 1:
-        wood = np.array([1.0, rng.uniform(0.55, 0.85), rng.uniform(0.3, 0.6)]) * rng.uniform(70, 235)
-        return mottled(rng, wood, side, side, rng.uniform(0.02, 0.12), (int(rng.integers(20, side)), 4))
+        return wood(rng, side)
     colour = any_colour(rng) if rng.random() < 0.6 else grey(rng, 10, 250)
     if kind == 2:
         return mottled(rng, colour, side, side, rng.uniform(0.03, 0.3), (side // int(rng.integers(1, 4)),) * 2)
@@ -109,3 +124,11 @@ def any_texture(rng: Generator, photos: PhotoPool, side: int = 96) -> Image:
 def any_finish(rng: Generator, texture: Image) -> Material:
     """The texture on anything from matt plastic to polished metal."""
     return Material(texture, 0.6 * rng.random() ** 2, np.exp(rng.uniform(1, 4.5)), 0.12 * rng.random() ** 3)
+
+
+def metal(rng: Generator) -> Material:
+    """Steel, or now and then brass."""
+    colour = grey(rng, 90, 225) * ((1, 0.82, 0.45) if rng.random() < 0.15 else 1)
+    return Material(
+        mottled(rng, colour, 8, 8, 0.12, (4, 3)), rng.uniform(0.2, 0.9), rng.uniform(5, 40), rng.uniform(0, 0.3)
+    )

@@ -15,6 +15,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
+from recap_offline.training.team import Team
 from recap_ros.arrays import Array
 from recap_ros.files import atomic_path
 from recap_ros.inference.encoder import Encoder, encoder_checkpoint
@@ -34,16 +35,20 @@ class TokenCache:
     """A folder of encoded samples, from which batches are drawn. A GPU holds all of it; a CPU maps it from disk."""
 
     def __init__(self, folder: Path, device: str) -> None:
-        self._device = device
+        self.device = device
         self._fields = {path.stem: torch.from_numpy(np.load(path, mmap_mode="c")) for path in folder.glob("*.npy")}
         self._fields = {name: field.to(device) for name, field in self._fields.items()}
 
     def __len__(self) -> int:
         return len(self._fields["tokens"])
 
+    def field(self, name: str) -> Array:
+        """One small field of all samples."""
+        return self._fields[name].cpu().numpy()
+
     def batch(self, indices: Array) -> Batch:
         """These samples, with `tokens` as (B, rows, columns, TOKEN_WIDTH) floats."""
-        chosen = torch.as_tensor(indices, device=self._device)
+        chosen = torch.as_tensor(indices, device=self.device)
         batch = {name: field[chosen] for name, field in self._fields.items()}
         batch["tokens"] = batch["tokens"].to(torch.bfloat16 if chosen.is_cuda else torch.float32)
         batch["tokens"] *= batch.pop("token_scales")
@@ -66,6 +71,11 @@ def fill_cache(
 
     The folder is trusted to hold samples of this same sampler: delete it after changing one.
     """
+    with Team.join().in_turn():
+        _fill(folder, sampler, count, device, seed, keep_pixels)
+
+
+def _fill(folder: Path, sampler: Sampler, count: int, device: str, seed: int, keep_pixels: bool) -> None:
     progress = folder / "progress.json"
     job = {"count": count, "seed": seed}
     state = json.loads(progress.read_text()) if progress.exists() else {}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -23,6 +24,8 @@ from recap_ros.inference.tokens import CROP, PATCH
 
 VIEW = 20 * PATCH
 """The side of a training view: about the search's own number of tokens."""
+
+Values = TypeVar("Values", Array, Tensor)
 
 _CORE = 0.6
 """Tokens in this middle share of a box vote for it."""
@@ -59,27 +62,47 @@ def finder_targets(found: Array, ignored: Array, rows: int, columns: int) -> Sam
     return {"finder_label": label, "finder_box": distances}
 
 
-def finder_sample(source: BoxedImage, rng: np.random.Generator, side: int = VIEW) -> Sample:
-    """A random square view of an image, from all of it down to a close crop on one box, with its targets."""
-    size = np.array(source.image.shape[1::-1], float)
+def view_targets(found: Sequence[Array], ignored: Sequence[Array], side: int) -> Sample:
+    """The stacked `finder_targets` of several categories in a square view. Tiny and cut-off boxes do not count."""
+    targets = []
+    for whole, regions in zip(found, ignored, strict=True):
+        seen = boxes.clip(whole, side, side)
+        clear = (boxes.area(seen) > _LEAST_VISIBLE * boxes.area(whole)) & (boxes.area(seen) > _SMALLEST**2)
+        targets.append(finder_targets(seen[clear], np.concatenate([regions, whole[~clear]]), *[side // PATCH] * 2))
+    return {name: np.stack([target[name] for target in targets]) for name in targets[0]}
+
+
+def finder_samples(sources: Sequence[BoxedImage], rng: np.random.Generator, side: int) -> Sample:
+    """A random square view of an image, from all of it down to a close crop on one box, with its `view_targets`.
+
+    The `sources` hold one category's boxes each, in the same image.
+    """
+    image, every = sources[0].image, np.concatenate([source.boxes for source in sources])
+    size = np.array(image.shape[1::-1], float)
     span = size.min() * np.exp(rng.uniform(-0.6, 0.6))
     centre = size / 2 + rng.uniform(-0.5, 0.5, 2) * np.abs(size - span)
-    if len(source.boxes) and rng.random() < 0.45:
-        box = source.boxes[rng.integers(len(source.boxes))]
+    if len(every) and rng.random() < 0.45:
+        box = every[rng.integers(len(every))]
         span = max((box[2:] - box[:2]).max() * rng.uniform(1.05, 2.2), CROP / 4)
         centre = (box[:2] + box[2:]) / 2 + rng.normal(0, 0.1, 2) * span
     scale = span / side * np.exp(rng.normal(0, 0.04, 2)) * (rng.choice([-1, 1]), 1)
     origin = centre - scale * (side - 1) / 2
-    pixels = warp(source.image, np.c_[np.diag(scale), origin], side, side)
+    pixels = warp(image, np.c_[np.diag(scale), origin], side, side)
 
     def moved(original: Array) -> Array:
         return np.sort((original.reshape(-1, 2, 2) - origin) / scale, 1).reshape(-1, 4)
 
-    whole = moved(source.boxes)
-    seen = boxes.clip(whole, side, side)
-    clear = (boxes.area(seen) > _LEAST_VISIBLE * boxes.area(whole)) & (boxes.area(seen) > _SMALLEST**2)
-    ignored = np.concatenate([moved(source.ignored), whole[~clear]])
-    return {"pixels": degrade(pixels, rng), **finder_targets(seen[clear], ignored, side // PATCH, side // PATCH)}
+    targets = view_targets([moved(x.boxes) for x in sources], [moved(x.ignored) for x in sources], side)
+    return {"pixels": degrade(pixels, rng), **targets}
+
+
+def finder_sample(source: BoxedImage, rng: np.random.Generator, side: int = VIEW) -> Sample:
+    """`finder_samples` for one category."""
+    return _column(finder_samples([source], rng, side), 0)
+
+
+def _column(sample: dict[str, Values], index: int | tuple[slice, int]) -> dict[str, Values]:
+    return {name: values[index] if name.startswith("finder_") else values for name, values in sample.items()}
 
 
 def finder_losses(logits: Tensor, distances: Tensor, batch: Batch) -> dict[str, Tensor]:
@@ -104,14 +127,22 @@ def finder_losses(logits: Tensor, distances: Tensor, batch: Batch) -> dict[str, 
 
 
 def train_finder(
-    network: FinderNet, caches: Sequence[tuple[TokenCache, float]], schedule: Schedule, checkpoint: Path
+    network: FinderNet,
+    caches: Sequence[tuple[TokenCache, float]],
+    schedule: Schedule,
+    checkpoint: Path,
+    column: int | None = None,
 ) -> None:
-    """Train on caches that hold `finder_targets`, each with its share of every batch."""
+    """Train on caches that hold `finder_targets`, each with its share of every batch.
+
+    If they hold those of several categories, `column` is the position of this one.
+    """
 
     def losses(rng: np.random.Generator, _done: float) -> dict[str, Tensor]:
         terms: dict[str, Tensor] = {}
         for cache, share in caches:
             batch = cache.draw(rng, max(round(share * schedule.batch), 1))
+            batch = batch if column is None else _column(batch, (slice(None), column))
             logits, distances = network(drop_channels(batch["tokens"], 0.15))
             for name, term in finder_losses(logits, distances, batch).items():
                 terms[name] = terms.get(name, 0.0) + share * term

@@ -1,22 +1,19 @@
-"""Training ReCAP for one category."""
+"""ReCAP's objective on samples with poses, such as renders."""
 
 from __future__ import annotations
-
-from pathlib import Path
 
 import numpy as np
 import torch
 from scipy.spatial.transform import Rotation
 from torch import Tensor, nn
-from torch.nn import functional
 
 from recap_offline.training import render_losses
-from recap_offline.training.alignment_losses import Jointed, Template, alignment_losses, best_fitting_anchor
-from recap_offline.training.cache import Batch, TokenCache, drop_channels
-from recap_offline.training.loop import Schedule, fit
+from recap_offline.training.alignment_losses import Jointed, Template, alignment_losses
+from recap_offline.training.cache import Batch, drop_channels
+from recap_ros.geometry.kinematics import MIRROR
 from recap_ros.objects.category import Category
 from recap_ros.objects.layout import LayoutSpace
-from recap_ros.objects.network.pose_head import Aligned, Candidates
+from recap_ros.objects.network.pose_head import Aligned
 from recap_ros.objects.network.recap import Prediction, Recap
 
 _FIXED_POINT_WEIGHT = 0.1
@@ -29,21 +26,21 @@ _OBJECT_HALVINGS = 4
 
 
 class RecapObjective(nn.Module):
-    """The network with the template that only training needs, and the losses of one batch.
-
-    Without `supervised`, only the batch's masks and depth are read: the paper's loss, with its cloud held to the depth.
-    """
+    """The network with the template that only training needs, and the losses of one batch."""
 
     axes: Tensor
+    mirror: Tensor
     layout_mean: Tensor
     to_shape: Tensor
 
-    def __init__(self, network: Recap, category: Category, space: LayoutSpace, supervised: bool = True) -> None:
+    def __init__(self, network: Recap, category: Category, space: LayoutSpace) -> None:
         super().__init__()
-        self.network, self.category, self.supervised = network, category, supervised
+        self.network, self.category = network, category
         self.template = Template(category, network.own.head.summarise.out_features)
+        usual = category.articulate(space.mean, np.zeros(len(category.joints)))
         constants = {
-            "axes": [joint.axis for joint in category.joints],
+            "axes": [usual.axes, usual.mirrored().axes],
+            "mirror": [np.ones(3), MIRROR],
             "layout_mean": space.mean,
             "to_shape": space.inverse,
         }
@@ -52,64 +49,49 @@ class RecapObjective(nn.Module):
 
     def forward(self, batch: Batch, rng: np.random.Generator, done: float) -> dict[str, Tensor]:
         """The weighted loss terms, `done` being the share of the training that is over."""
-        device, count = batch["tokens"].device, len(batch["tokens"])
-        turns = torch.tensor(Rotation.from_quat(rng.normal(size=(count, 4))).as_matrix(), dtype=torch.float32).to(
-            device
-        )
-        scales = 0.9 + 0.2 * torch.rand(count, 1, 1, device=device)
+        turns = Rotation.from_quat(rng.normal(size=(len(batch["tokens"]), 4))).as_matrix()
+        object_share = 0.5 ** (1 + int(done * _OBJECT_HALVINGS))
+        return self.terms(batch, torch.tensor(turns, dtype=torch.float32).to(self.axes.device), object_share)
+
+    def terms(self, batch: Batch, turns: Tensor, object_share: float) -> dict[str, Tensor]:
+        """`forward`, for these (B, 3, 3) turns of the clouds (Eq. 24)."""
+        scales = 0.9 + 0.2 * torch.rand(len(turns), 1, 1, device=turns.device)
         prediction = self.network.predict(drop_channels(batch["tokens"], 0.05), turns * scales)
-        with torch.autocast(device.type, enabled=False):
+        with torch.autocast(turns.device.type, enabled=False):
             cloud = render_losses.rendered_cloud(batch)
-            terms = {
+            aligned, terms = self._supervised(prediction, cloud, batch, turns, scales)
+            few = slice(_ALIGNED_SAMPLES)
+            points, labels = _sample_cloud(prediction, cloud.mask, few)
+            points = points @ aligned.rotation[few].transpose(1, 2) + aligned.translation[few, None]
+            observed = Jointed(points, labels, aligned.pivots[few], aligned.directions[few], aligned.states[few])
+            translation, summary = aligned.translation[few], prediction.candidates.summary[few]
+            own = alignment_losses(observed, translation, summary, self.template, self.category, object_share)
+            return terms | {
                 "fixed_point": _FIXED_POINT_WEIGHT * prediction.drift,
                 "points": _POINT_WEIGHT * render_losses.point_loss(prediction.points, cloud),
+                "alignment": _ALIGNMENT_WEIGHT * torch.stack(list(own.values())).sum(),
             }
-            few = slice(_ALIGNED_SAMPLES if self.supervised else None)
-            points, labels = _sample_cloud(prediction, cloud.mask, few)
-            if self.supervised:
-                aligned = self._supervise(prediction, cloud, batch, turns, scales, terms)
-            else:
-                aligned = self._self_select(prediction, cloud, points, terms)
-            aligned = Aligned(*(field[few] for field in aligned))
-            points = points @ aligned.rotation.transpose(1, 2) + aligned.translation[:, None]
-            observed = Jointed(points, labels, aligned.pivots, aligned.directions, aligned.states)
-            summary, object_share = prediction.candidates.summary[few], 0.5 ** (1 + int(done * _OBJECT_HALVINGS))
-            own = alignment_losses(observed, aligned.translation, summary, self.template, self.category, object_share)
-        weight = _ALIGNMENT_WEIGHT if self.supervised else 1.0
-        return terms | {"alignment": weight * torch.stack(list(own.values())).sum()}
 
-    def _supervise(
-        self,
-        prediction: Prediction,
-        cloud: render_losses.Cloud,
-        batch: Batch,
-        turns: Tensor,
-        scales: Tensor,
-        terms: dict[str, Tensor],
-    ) -> Aligned:
-        """Add the labels' terms, and go on with the anchor that is nearest to the true rotation."""
-        head = self.network.own.head
-        dense_terms, lens_from_base = render_losses.dense_losses(prediction.dense, cloud, batch)
+    def _supervised(
+        self, prediction: Prediction, cloud: render_losses.Cloud, batch: Batch, turns: Tensor, scales: Tensor
+    ) -> tuple[Aligned, dict[str, Tensor]]:
+        """The pose at the anchor that is nearest to the true rotation, and the labels' terms."""
+        head, side = self.network.own.head, batch["mirrored"].long()
+        terms, lens_from_base = render_losses.dense_losses(prediction.dense, cloud, batch)
         rotation = (turns @ lens_from_base[:, :3, :3]).transpose(1, 2)
         angles = render_losses.anchor_angles(head.anchors, rotation)
         aligned = head.align(prediction.candidates, angles.argmin(1))
-        pivots = scales * render_losses.joint_pivots(cloud, lens_from_base, batch["layout"]) @ lens_from_base[:, :3, :3]
+        pivots = render_losses.joint_pivots(cloud, lens_from_base, batch["layout"] * self.mirror[side, None, None])
         shape = (batch["layout"] - self.layout_mean).flatten(1) @ self.to_shape.T
-        terms |= dense_terms | render_losses.anchor_losses(prediction.candidates, angles, rotation)
-        terms |= render_losses.joint_losses(aligned, pivots, self.axes, batch["states"], shape)
-        return aligned
-
-    def _self_select(
-        self, prediction: Prediction, cloud: render_losses.Cloud, points: Tensor, terms: dict[str, Tensor]
-    ) -> Aligned:
-        """Add the mask's and the anchor scores' terms, and go on with the anchor that fits the template best."""
-        candidates: Candidates = prediction.candidates
-        anchor = best_fitting_anchor(candidates, points, self.template.points)
-        logits = prediction.dense.logits
-        on_object = logits[..., 1:].logsumexp(-1) - logits[..., 0]
-        terms["mask"] = functional.binary_cross_entropy_with_logits(on_object, cloud.mask)
-        terms["anchor"] = functional.cross_entropy(candidates.scores, anchor)
-        return self.network.own.head.align(candidates, anchor)
+        terms |= render_losses.anchor_losses(prediction.candidates, angles, rotation)
+        terms |= render_losses.joint_losses(
+            aligned, scales * pivots @ lens_from_base[:, :3, :3], self.axes[side], batch["states"], shape
+        )
+        if self.category.handles:
+            terms |= render_losses.handle_loss(prediction.dense, batch)
+        if self.category.mirrors:
+            terms |= render_losses.mirror_loss(aligned, batch)
+        return aligned, terms
 
 
 def _sample_cloud(prediction: Prediction, mask: Tensor, few: slice) -> tuple[Tensor, Tensor]:
@@ -117,8 +99,3 @@ def _sample_cloud(prediction: Prediction, mask: Tensor, few: slice) -> tuple[Ten
     chosen = torch.multinomial(mask[few, ::2, ::2].flatten(1) + 1e-9, _ALIGNED_POINTS, replacement=True)[..., None]
     labels = prediction.dense.logits[few, ::2, ::2, 1:].flatten(1, 2).softmax(-1)
     return prediction.candidates.cloud[few].take_along_dim(chosen, 1), labels.take_along_dim(chosen, 1)
-
-
-def train_recap(objective: RecapObjective, cache: TokenCache, schedule: Schedule, checkpoint: Path) -> None:
-    """Train on a cache of `object_sample`s."""
-    fit(objective, lambda rng, done: objective(cache.draw(rng, schedule.batch), rng, done), schedule, checkpoint)

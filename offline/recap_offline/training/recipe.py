@@ -10,6 +10,7 @@ from pathlib import Path
 
 import torch
 
+from recap_offline.training.team import Team
 from recap_ros.errors import RecapError
 from recap_ros.inference.model_file import SUFFIX
 
@@ -30,15 +31,18 @@ class Job:
         return max(round(count * self.effort), 1)
 
 
-def run_recipe(name: str, build: Callable[[Job], None]) -> None:
+def run_recipe(name: str, build: Callable[[Job], None], summary: str | None = None) -> None:
     """Build the model `name` as the command line says. Running it again resumes from the work folder."""
-    parser = argparse.ArgumentParser(description=build.__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=summary or build.__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
     parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the shared data folder")
     parser.add_argument("--extra", type=Path, default=Path("../data"), help="further photo sets; see the model card")
     parser.add_argument("--work", type=Path, default=Path("runs") / name, help="caches and checkpoints")
     parser.add_argument("--output", type=Path, default=Path("runs/models") / f"{name}{SUFFIX}", help="the model file")
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu", help="cpu or cuda")
     parser.add_argument("--effort", type=float, default=1.0, help="scales the numbers of samples and steps")
+    Team.join()
     try:
         build(Job(**vars(parser.parse_args())))
     except RecapError as error:

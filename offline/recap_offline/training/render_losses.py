@@ -23,9 +23,13 @@ WEIGHTS = {
     "state": 1.0,
     "joint": 0.3,
     "shape": 0.3,
+    "handle": 3.0,
+    "mirror": 0.5,
 }
 _THINNEST = 0.08
 """A box side counts as at least this many base widths, so that the faces of a thin part are told apart."""
+_NEAR_BOX = 0.2
+_HANDLE_WEIGHT = 3.0
 _TWIN_PREFERENCE = 0.6
 """The pose that looks the same replaces the true one only if it is this much nearer to the prediction."""
 
@@ -63,11 +67,14 @@ def dense_losses(dense: Dense, cloud: Cloud, batch: Batch) -> tuple[dict[str, Te
     labels = batch["labels"].long()
     parts = torch.arange(dense.coordinates.shape[3], device=labels.device)
     member = (labels.flatten(1)[:, None] == parts[:, None] + 1).float()
+    maps = batch["boxes_from_lens"]
+    truth = maps[..., :3, :3] @ cloud.points.flatten(1, 2).transpose(1, 2)[:, None, None] + maps[..., :3, 3:]
+    # The furniture around a drawer counts for less, the further it is from the opening.
+    beyond = ((truth[:, 0].abs() - 0.5) * batch["layout"][:, :, SIZE, :, None]).amax(2).clamp(min=0)
+    member = member / (1 + (beyond / _NEAR_BOX) ** 2)
     # Each part counts by the root of its area: one that is seen edge on still fixes the joint.
     weights = member / member.sum(-1, keepdim=True).clamp(min=16).sqrt()
     weights = weights / weights.sum((1, 2), keepdim=True)
-    maps = batch["boxes_from_lens"]
-    truth = maps[..., :3, :3] @ cloud.points.flatten(1, 2).transpose(1, 2)[:, None, None] + maps[..., :3, 3:]
     predicted = dense.coordinates.flatten(1, 2).permute(0, 2, 3, 1)[:, None]
     errors = ((predicted - truth).abs() * batch["layout"][:, None, :, SIZE, :, None].clamp(min=_THINNEST)).sum(3)
     means = (errors * weights[:, None]).sum((2, 3))
@@ -83,6 +90,19 @@ def dense_losses(dense: Dense, cloud: Cloud, batch: Batch) -> tuple[dict[str, Te
         "errors": (likelihood * weights).sum((1, 2)).mean(),
     }
     return _weighted(terms), batch["lens_from_base"][samples, twin]
+
+
+def handle_loss(dense: Dense, batch: Batch) -> dict[str, Tensor]:
+    """The cells that lie on the handle, which are few, count for more than the others."""
+    truth = batch["handle"].float()
+    loss = functional.binary_cross_entropy_with_logits(dense.handle, truth, 1 + (_HANDLE_WEIGHT - 1) * truth)
+    return _weighted({"handle": loss})
+
+
+def mirror_loss(aligned: Aligned, batch: Batch) -> dict[str, Tensor]:
+    """The odds that the object is its layout's mirror image."""
+    loss = functional.binary_cross_entropy_with_logits(aligned.mirror_odds, batch["mirrored"].float())
+    return _weighted({"mirror": loss})
 
 
 def anchor_angles(anchors: Tensor, rotation: Tensor) -> Tensor:

@@ -1,0 +1,93 @@
+"""Rebuilds the model of one shipped category: ReCAP and its finder, on the `compact` backbone."""
+
+from __future__ import annotations
+
+import sys
+from functools import partial
+
+from recap_offline.datasets.coco import Photo, read_split
+from recap_offline.synthetic.catalogue import GENERATORS
+from recap_offline.synthetic.textures import PhotoPool
+from recap_offline.training.cache import TokenCache, fill_cache
+from recap_offline.training.finder_renders import close_up_sample, scene_sample
+from recap_offline.training.loop import Schedule
+from recap_offline.training.object_model import Trained, train_object_finder, train_recap
+from recap_offline.training.photo_views import photo_close_up, photo_sample
+from recap_offline.training.recipe import Job, run_recipe
+from recap_offline.training.renders import object_sample
+from recap_offline.training.team import Team
+from recap_ros.inference.model_file import read_model
+from recap_ros.inference.network.finder import FinderNet
+
+NAMES = list(GENERATORS)
+PHOTO_SETS = ("doordetect", "coco128", "ewaste", "laptops_web", "lsp_extended")
+SPORTS_PHOTOS = 400
+CROPS, STEPS = 56_000, 4000
+VIEWS = {"scenes": 30_000, "close_ups": 30_000, "photos": 14_000, "photo_close_ups": 14_000}
+FINDER_STEPS = 1500
+
+
+def training_photos(job: Job) -> tuple[list[list[Photo]], PhotoPool]:
+    """The groups that the finders draw from equally, and the backdrops for renders."""
+    sets = {name: read_split(job.extra / name, "train") for name in PHOTO_SETS}
+    del sets["lsp_extended"][SPORTS_PHOTOS:]
+    every = [photo for photos in sets.values() for photo in photos]
+    shown = [[photo for photo in every if len(photo.boxes(name))] for name in ("laptop", "cabinet", "drawer")]
+    empty = [
+        x.path for x in sets["doordetect"] + sets["coco128"] if not any(a["category"] in NAMES for a in x.annotations)
+    ]
+    return [*shown, sets["doordetect"], *sets.values()], PhotoPool(empty)
+
+
+def fill_crops(name: str, job: Job) -> None:
+    """Render the category's crops."""
+    sampler = partial(object_sample, GENERATORS[name], training_photos(job)[1])
+    fill_cache(job.work / "crops", sampler, job.scaled(CROPS), job.device)
+
+
+def build_recap(name: str, job: Job) -> Trained:
+    """Train ReCAP on the crops. The others start from `laptop`, which takes longer for starting from nothing."""
+    start = None if name == "laptop" else read_model("laptop", "object")
+    schedule = Schedule(job.scaled(STEPS if start else 6000), batch=256, rate=2e-3)
+    cache = TokenCache(job.work / "crops", job.device)
+    return train_recap(GENERATORS[name].category, cache, schedule, job.work / "recap.safetensors", start)
+
+
+def fill_views(job: Job) -> None:
+    """Make wide views and close-ups, rendered and real, which the finders of all categories share."""
+    (groups, backdrops), generators = training_photos(job), list(GENERATORS.values())
+    samplers = {
+        "scenes": partial(scene_sample, generators, backdrops),
+        "close_ups": partial(close_up_sample, generators, backdrops),
+        "photos": partial(photo_sample, groups, NAMES),
+        "photo_close_ups": partial(photo_close_up, groups, NAMES),
+    }
+    for seed, (kind, sampler) in enumerate(samplers.items(), 1):
+        fill_cache(job.work.with_name("views") / kind, sampler, job.scaled(VIEWS[kind]), job.device, seed=seed)
+
+
+def build_finder(name: str, job: Job) -> FinderNet:
+    """Train the category's finder on the views."""
+    shares = {kind: count / sum(VIEWS.values()) for kind, count in VIEWS.items()}
+    caches = [(TokenCache(job.work.with_name("views") / kind, job.device), share) for kind, share in shares.items()]
+    schedule = Schedule(job.scaled(FINDER_STEPS), batch=512, rate=2e-3, decay=0.2)
+    return train_object_finder(caches, schedule, job.work / "finder.safetensors", column=NAMES.index(name))
+
+
+def build(name: str, job: Job) -> None:
+    """Train ReCAP on renders, and the finder on renders and photos."""
+    fill_crops(name, job)
+    fill_views(job)
+    trained, finder = build_recap(name, job), build_finder(name, job)
+    if Team.join().leads:
+        data = f"Renders; photos of {', '.join(PHOTO_SETS)} as backdrops and for the finder."
+        trained.write(
+            job.output, finder, data=data, terms="Several of the photo sets state no terms; see the model card."
+        )
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or sys.argv[1] not in NAMES:
+        sys.exit(f"usage: objects.py {{{','.join(NAMES)}}} [--help] [options]")
+    category = sys.argv.pop(1)
+    run_recipe(category, partial(build, category), build.__doc__)
