@@ -79,5 +79,7 @@ install --no-build-isolation --use-pep517 --editable '.[train,test,lint]' \
 if [[ ! $distro ]]; then
   say "no ROS 2 distribution is sourced: installing Jazzy's wheels"
   install --requirement requirements/ros-wheels.txt
-  has_module tf2_msgs || scripts/generate_tf2_msgs.sh .venv
+  for package in tf2_msgs vision_msgs hri_msgs; do
+    has_module $package || scripts/generate_messages.sh .venv $package
+  done
 fi

@@ -1,31 +1,33 @@
 #!/usr/bin/env bash
-# Generates tf2_msgs/TFMessage, which the ROS wheels lack, into the virtual environment that is named.
+# generate_messages.sh VENV PACKAGE: builds the types in messages/PACKAGE, which the ROS wheels lack, into VENV.
 set -euo pipefail
 venv=$(cd "$1" && pwd)
+package=$2
 python=$venv/bin/python
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-mkdir "$work/msg"
-echo 'geometry_msgs/TransformStamped[] transforms' >"$work/msg/TFMessage.msg"
-cat >"$work/package.xml" <<'END'
+cp -r "$(dirname "$0")/messages/$package" "$work/msg"
+cat >"$work/package.xml" <<END
 <package format="3">
-  <name>tf2_msgs</name>
+  <name>$package</name>
   <version>0.0.0</version>
-  <description>TFMessage alone, for an environment without a ROS 2 distribution.</description>
+  <description>The types that recap_ros sends, for an environment without a ROS 2 distribution.</description>
   <maintainer email="maintainers@example.com">recap_ros maintainers</maintainer>
   <license>Apache-2.0</license>
   <depend>geometry_msgs</depend>
+  <depend>std_msgs</depend>
   <member_of_group>rosidl_interface_packages</member_of_group>
 </package>
 END
-cat >"$work/CMakeLists.txt" <<'END'
+cat >"$work/CMakeLists.txt" <<END
 cmake_minimum_required(VERSION 3.20)
-project(tf2_msgs)
+project($package)
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(geometry_msgs REQUIRED)
-rosidl_generate_interfaces(tf2_msgs msg/TFMessage.msg DEPENDENCIES geometry_msgs)
+find_package(std_msgs REQUIRED)
+rosidl_generate_interfaces($package $(cd "$work" && echo msg/*.msg) DEPENDENCIES geometry_msgs std_msgs)
 ament_package()
 END
 

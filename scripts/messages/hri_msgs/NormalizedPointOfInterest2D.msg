@@ -1,0 +1,3 @@
+float32 x
+float32 y
+float32 c
