@@ -56,7 +56,17 @@ setup(
         "transforms3d>=0.4.2",
     ],
     extras_require={
-        "train": ["numba>=0.59", "tabulate", "tqdm"],
+        "train": [
+            "matplotlib>=3.6",
+            "numba>=0.59",
+            "pycollada",
+            "scikit-learn>=1.3",
+            "tabulate",
+            "tensorboard",
+            "tqdm",
+            "transformers>=4.56",
+            "trimesh>=4.4",
+        ],
         "clip": ["anny"],
         "test": ["grimp", "pytest"],
         "lint": ["import-linter", "mypy", "ruff", "types-PyYAML", "types-tabulate"],

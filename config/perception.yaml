@@ -6,13 +6,24 @@
     # The models to run, as a list of names or paths; all is every one on the search path.
     objects: all
     sizes:
-      # The true width in metres of this category's objects; 0 uses the category's prior.
+      # The true width in metres of this category's objects; 0 uses the category's prior. (live)
+      cabinet: 0.0
+      drawer: 0.0
+      eyeglasses: 0.0
       laptop: 0.0
+      scissors: 0.0
+      suitcase: 0.0
     # The weakest source of scale for which a pose is published: prior, configured or depth. (live)
     require_scale: prior
     # Goes before every frame. auto is empty in the namespaces / and /recap, and "<namespace>/" in any other.
     frame_prefix: auto
-    # Seconds for which a lost object is reported and keeps its id.
+    # For a camera that moves: a frame that stands still, such as odom, in which tracks are held. (live)
+    fixed_frame: ""
+    # all, or root to send only each track's first frame and leave the others to a robot_state_publisher. (live)
+    tf_mode: all
+    # Seconds for which an image may wait for its depth and its transform. (live)
+    max_wait: 0.1
+    # Seconds for which a lost object is reported and keeps its id. (live)
     keep_lost: 5.0
     # raw, or compressed to read <image>/compressed.
     transport: raw
@@ -33,7 +44,23 @@
   ros__parameters:
     # The id of the person whose arms are published; empty selects the nearest and keeps them while tracked. (live)
     target_person: ""
-    # Seconds for which a lost person is reported.
+    # People's true height in metres, for metres without depth; 0 takes an average adult's. (live)
+    person_height: 0.0
+    # Outline models of your own to track, as a list of names or paths, or all.
+    outlines: none
+    # Whether to look for people; false leaves only the outline models.
+    people: true
+    # The weakest source of scale for which a pose is published: prior, configured or depth. (live)
+    require_scale: prior
+    # Goes before every frame. auto is empty in the namespaces / and /recap, and "<namespace>/" in any other.
+    frame_prefix: auto
+    # For a camera that moves: a frame that stands still, such as odom, in which tracks are held. (live)
+    fixed_frame: ""
+    # all, or root to send only each track's first frame and leave the others to a robot_state_publisher. (live)
+    tf_mode: all
+    # Seconds for which an image may wait for its depth and its transform. (live)
+    max_wait: 0.1
+    # Seconds for which a lost person is reported. (live)
     keep_lost: 5.0
     # raw, or compressed to read <image>/compressed.
     transport: raw
@@ -56,6 +83,8 @@
     source: demo
     # The camera, in a bag that has several.
     image_topic: ""
+    # A bag's depth topic, or none; empty takes the one that is registered to the camera.
+    depth_topic: ""
     # A ROS or OpenCV calibration file, which replaces the source's own.
     calibration: ""
     # The horizontal field of view of a source without calibration; 0 assumes a webcam's, and says so.

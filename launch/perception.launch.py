@@ -18,20 +18,24 @@ CONFIG = Path(get_package_share_directory(PACKAGE)) / "config"
 ARGUMENTS = {
     "image": ("/camera/image_raw", "The colour image topic."),
     "camera_info": ("", "The CameraInfo topic; empty for the image's sibling."),
-    "depth": ("", "A depth topic that is registered to the image, for objects' true size; empty for none."),
+    "depth": ("", "A depth topic that is registered to the image, for true distances; empty for none."),
     "transport": ("", "raw or compressed; empty leaves it to recap_params."),
     "objects": ("", "Models separated by commas, all, or none for no object_node; empty leaves it to recap_params."),
-    "people": ("true", "Whether to start people_node."),
+    "people": ("true", "Whether to look for people."),
+    "outlines": ("", "Outline models of your own, separated by commas; empty leaves it to recap_params."),
+    "fixed_frame": ("", "For a moving camera, a frame that stands still; empty leaves it to recap_params."),
     "device": ("", "cpu, cuda or cuda:N; empty leaves it to recap_params."),
     "fov_deg": ("", "The horizontal field of view of an uncalibrated camera; empty leaves it to recap_params."),
     "source": ("", "Play this on the image topic: demo, a webcam's number, or an image, folder, video or bag."),
     "rviz": ("false", "Whether to start RViz."),
-    "rviz_frame": ("", "RViz's fixed frame; empty for camera_link, or replay_link with a source."),
+    "rviz_frame": ("", "RViz's fixed frame; empty for fixed_frame, else replay_link with a source, else camera_link."),
     "use_sim_time": ("false", "Whether to take the time from /clock."),
     "recap_namespace": ("recap", "The namespace of the nodes and their outputs."),
     "recap_params": (str(CONFIG / "perception.yaml"), "The parameter file."),
 }
-RVIZ_TOPICS = [f"{group}/{topic}" for group in ("objects", "people") for topic in ("markers", "overlay")]
+TYPES = {"fov_deg": float, "people": bool}
+SHARED = ("transport", "device", "fov_deg", "fixed_frame")
+RVIZ_TOPICS = ["objects/markers", "objects/overlay", "objects/points", "people/markers", "people/overlay"]
 
 
 def nodes(context: LaunchContext) -> list[Node]:
@@ -51,7 +55,7 @@ def nodes(context: LaunchContext) -> list[Node]:
     def node(executable: str, *names: str, **options: object) -> Node:
         """One of our nodes. Those of the named arguments that were given replace the file's values."""
         values = {
-            name: ParameterValue(LaunchConfiguration(name), value_type=float if name == "fov_deg" else str)
+            name: ParameterValue(LaunchConfiguration(name), value_type=TYPES.get(name, str))
             for name in names
             if given[name]
         }
@@ -60,16 +64,18 @@ def nodes(context: LaunchContext) -> list[Node]:
 
     started = []
     if given["objects"].lower() != "none":
-        started.append(node("object_node", "objects", "transport", "device", "fov_deg"))
+        started.append(node("object_node", "objects", *SHARED))
     if enabled("people"):
-        started.append(node("people_node", "transport", "device", "fov_deg"))
+        started.append(node("people_node", "outlines", *SHARED))
+    elif given["outlines"].lower() not in ("", "none"):
+        started.append(node("people_node", "outlines", "people", *SHARED))
     if given["source"]:
         started.append(node("replay_node", "source", "fov_deg", on_exit=Shutdown()))
     if enabled("rviz"):
         # Launch would fail only after starting the other nodes, and leave them running.
         if "rviz2" not in get_packages_with_prefixes():
             raise RuntimeError("rviz:=true needs RViz: sudo apt install ros-$ROS_DISTRO-rviz2")
-        frame = given["rviz_frame"] or ("replay_link" if given["source"] else "camera_link")
+        frame = given["rviz_frame"] or given["fixed_frame"] or ("replay_link" if given["source"] else "camera_link")
         arguments = ["-d", str(CONFIG / "perception.rviz"), "-f", frame]
         topics = [(f"/recap/{topic}", topic) for topic in RVIZ_TOPICS]
         started.append(

@@ -5,6 +5,8 @@ from __future__ import annotations
 import cv2
 from threadpoolctl import threadpool_limits
 
+from recap_ros.inference.model_file import available
+
 
 def parse_names(text: str) -> list[str] | None:
     """The models in a list with commas. `none` is no model; `all`, or nothing, gives `None`: every model."""
@@ -15,6 +17,12 @@ def parse_names(text: str) -> list[str] | None:
         case ["none"]:
             return []
     return list(dict.fromkeys(names))
+
+
+def outline_names(text: str) -> list[str]:
+    """The outline models in a list with commas. Unlike objects, they run only on request, which may be `all`."""
+    names = parse_names(text.strip() or "none")
+    return available("aam") if names is None else names
 
 
 def limit_threads(threads: int) -> None:

@@ -13,6 +13,7 @@ from recap_ros.geometry.camera import Camera
 from recap_ros.geometry.transforms import apply, rigid, rotation_matrix
 from recap_ros.io.videos import VideoWriter
 from recap_ros.objects.result import ArticulatedObject, Joint, Part
+from recap_ros.outlines.result import Span, TrackedOutline
 from recap_ros.people.result import Keypoint, Outline, Person
 from recap_ros.scene import Scene
 
@@ -47,6 +48,14 @@ def person(name="kqzra", distance=2.0):
     return Person(name, 0.94, np.array([400.0, 40, 560, 440]), distance, keypoints, {"left_arm": arm})
 
 
+def ear(scale="configured"):
+    """A closed triangle and an open line."""
+    pixels = np.array([[40.0, 60], [90, 60], [90, 120], [40, 140], [90, 140]])
+    points = CAMERA.rays(pixels) * (np.nan if scale == "none" else 0.5)
+    curves = Span("rim", 0, 3, closed=True), Span("lobe", 3, 5, closed=False)
+    return TrackedOutline("ear_1", "ear", 0.8, np.array([40.0, 60, 90, 140]), pixels, points, scale, curves)
+
+
 def scene():
     return Scene(1.5, CAMERA, (laptop(),), (person(),))
 
@@ -57,6 +66,20 @@ def picture(width=64, height=48):
     return np.dstack([40 + 200 * u / width, 40 + 160 * v / height, 200 - 160 * u / width]).astype(np.uint8)
 
 
+def mosaic(rgb, pattern):
+    raw = np.zeros(rgb.shape[:2], np.uint8)
+    for place, colour in enumerate(pattern):
+        raw[place // 2 :: 2, place % 2 :: 2] = rgb[place // 2 :: 2, place % 2 :: 2, "rgb".index(colour)]
+    return raw
+
+
+def packed_yuv(rgb, order):
+    matrix = np.array([[65.481, 128.553, 24.966], [-37.797, -74.203, 112.0], [112.0, -93.786, -18.214]])
+    y, u, v = np.moveaxis(rgb / 255 @ matrix.T + (16, 128, 128), -1, 0)
+    planes = {"y": y[:, ::2], "Y": y[:, 1::2], "u": u[:, ::2], "v": v[:, ::2]}
+    return np.dstack([planes[name] for name in order]).round().astype(np.uint8)
+
+
 def write_video(path, images, fps=30):
     writer = VideoWriter(path)
     for index, image in enumerate(images):
@@ -65,8 +88,11 @@ def write_video(path, images, fps=30):
     return path
 
 
-def write_bag(path, images, camera=None):
-    """`images` maps topics to lists of (encoding, array). A .bag is ROS 1's; `camera` goes on /cam/camera_info."""
+def write_bag(path, images, camera=None, frames=(), delays=()):
+    """`images` maps topics to lists of (encoding, array), or None for a lost frame. A .bag is ROS 1's.
+
+    `camera` goes on /cam/camera_info. By topic, `frames` replaces the frame id and `delays` records seconds late.
+    """
     ros1 = path.suffix == ".bag"
     store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
     serialize = store.serialize_ros1 if ros1 else store.serialize_cdr
@@ -74,26 +100,27 @@ def write_bag(path, images, camera=None):
     def make(name, *fields):
         return store.types[name.replace("/", "/msg/")](*fields)
 
-    def header(index):
-        stamp = make("builtin_interfaces/Time", 100, index * 50_000_000)
-        return make("std_msgs/Header", *([index] if ros1 else []), stamp, "cam")
+    def header(index, topic=""):
+        stamp = make("builtin_interfaces/Time", 100 + index // 20, index % 20 * 50_000_000)
+        return make("std_msgs/Header", *([index] if ros1 else []), stamp, dict(frames).get(topic, "cam"))
+
+    def image(header, kind, data):
+        return make("sensor_msgs/Image", header, *data.shape[:2], kind, 0, data[0].nbytes, data.view("u1").ravel())
 
     topics = {
-        topic: [
-            make("sensor_msgs/Image", header(index), *data.shape[:2], kind, 0, data[0].nbytes, data.view("u1").ravel())
-            for index, (kind, data) in enumerate(frames)
-        ]
-        for topic, frames in images.items()
+        topic: {index: image(header(index, topic), *item) for index, item in enumerate(items) if item}
+        for topic, items in images.items()
     }
     if camera:
         matrices = np.zeros(5), camera.matrix.ravel(), np.eye(3).ravel(), np.zeros(12)
         rest = "plumb_bob", *matrices, 0, 0, make("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False)
-        topics["/cam/camera_info"] = [make("sensor_msgs/CameraInfo", header(0), camera.height, camera.width, *rest)]
+        topics["/cam/camera_info"] = {0: make("sensor_msgs/CameraInfo", header(0), camera.height, camera.width, *rest)}
     with rosbag1.Writer(path) if ros1 else rosbag2.Writer(path, version=9) as bag:
         for order, (topic, messages) in enumerate(topics.items()):
-            connection = bag.add_connection(topic, messages[0].__msgtype__, typestore=store)
-            for index, message in enumerate(messages):
-                bag.write(connection, 10**9 + 100 * index + order, serialize(message, message.__msgtype__))
+            connection = bag.add_connection(topic, next(iter(messages.values())).__msgtype__, typestore=store)
+            for index, message in messages.items():
+                recorded = round(1e9 * (1 + index / 20 + dict(delays).get(topic, 0))) + order
+                bag.write(connection, recorded, serialize(message, message.__msgtype__))
     return path
 
 

@@ -38,7 +38,7 @@ class OverlayWriter:
 
     def __init__(self, path: Path, sources: Sequence[Source]) -> None:
         self._path = path
-        self._inputs = [file for source in sources for file in source.files]
+        self._inputs = [file for source in sources for file in source.inputs]
         self._taken = {str(file.resolve()).casefold() for file in self._inputs}
         self._suffix = "" if path.is_dir() else path.suffix.lower()
         self._video: tuple[VideoWriter, Path] | None = None
@@ -54,7 +54,7 @@ class OverlayWriter:
                 raise RecapError(f"{path} is an input; choose another folder for the overlays")
             path.mkdir(exist_ok=True)
         elif self._suffix in IMAGE_SUFFIXES:
-            if len(self._inputs) != 1 or any(source.kind != "images" for source in sources):
+            if [(source.kind, len(source.files)) for source in sources] != [("images", 1)]:
                 raise RecapError(f"{path} holds one picture, but there are more; name a folder or a video ({videos})")
         elif self._suffix not in VIDEO_SUFFIXES:
             raise RecapError(f"cannot write '{self._suffix}' files; name an image, a video ({videos}) or a folder")

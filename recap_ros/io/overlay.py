@@ -15,6 +15,7 @@ from recap_ros.people.result import BONES, Person
 from recap_ros.scene import Scene
 
 AXIS_COLOUR: Colour = (255, 64, 96)
+CURVE_COLOUR: Colour = (70, 230, 240)
 OUTLINE_COLOURS: dict[str, Colour] = {
     "left_arm": (40, 230, 150),
     "right_arm": (240, 110, 255),
@@ -55,6 +56,10 @@ def draw_scene(image: Image, scene: Scene, readings: bool = True) -> Image:
         _draw_object(canvas, item, scene.camera)
     for person in scene.people:
         _draw_person(canvas, person)
+    for outline in scene.outlines:
+        for span in outline.curves:
+            canvas.lines(outline.pixels[None, span.start : span.stop], CURVE_COLOUR, 2, span.closed)
+        canvas.label(outline.id, _top(outline.box), CURVE_COLOUR)
     for item in scene.objects:
         text = " · ".join([item.id, *(joint_text(joint) for joint in item.joints if readings)])
         canvas.label(text, _top(item.box), part_colour(1))
@@ -86,6 +91,8 @@ def _draw_object(canvas: Canvas, item: ArticulatedObject, camera: Camera) -> Non
             canvas.lines(axis[None], INK, 3)
             canvas.lines(axis[None], AXIS_COLOUR, 2)
             _draw_arrow_head(canvas, axis)
+    if item.grip and item.grip.camera_from_grip[2, 3] > _NEAR:
+        canvas.dot(camera.project(item.grip.camera_from_grip[:3, 3]), WHITE, 3)
 
 
 def _draw_arrow_head(canvas: Canvas, path: Array) -> None:

@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from recap_ros.arrays import Array
 from recap_ros.geometry.boxes import to_xywh
 from recap_ros.geometry.transforms import quaternion
 from recap_ros.objects.result import ArticulatedObject, Joint
+from recap_ros.outlines.result import TrackedOutline
 from recap_ros.people.result import Person
+from recap_ros.people.skeleton import joint_states
 from recap_ros.scene import Scene
 
 _PIXEL_DIGITS = 1
@@ -28,6 +31,7 @@ def scene_record(scene: Scene, source: str, index: int) -> dict[str, Any]:
         "camera": "assumed" if scene.camera.assumed else "calibrated",
         "objects": [_object_record(item) for item in scene.objects],
         "people": [_person_record(person) for person in scene.people],
+        "outlines": [_outline_record(outline) for outline in scene.outlines],
     }
 
 
@@ -35,16 +39,19 @@ def _round(values: ArrayLike, digits: int = _METRIC_DIGITS) -> Any:
     return (np.round(np.asarray(values, np.float64), digits) + 0.0).tolist()
 
 
-def _track_record(track: ArticulatedObject | Person) -> dict[str, Any]:
+def _track_record(track: ArticulatedObject | Person | TrackedOutline) -> dict[str, Any]:
     return {"score": _round(track.score, _SCORE_DIGITS), "bbox": _round(to_xywh(track.box), _PIXEL_DIGITS)}
+
+
+def _pose_record(transform: Array) -> dict[str, Any]:
+    return {"position": _round(transform[:3, 3]), "orientation": _round(quaternion(transform))}
 
 
 def _object_record(item: ArticulatedObject) -> dict[str, Any]:
     parts = [
         {
             "name": part.name,
-            "position": _round(part.camera_from_part[:3, 3]),
-            "orientation": _round(quaternion(part.camera_from_part)),
+            **_pose_record(part.camera_from_part),
             "size": _round(part.size),
             "centre": _round(part.centre),
         }
@@ -58,11 +65,16 @@ def _object_record(item: ArticulatedObject) -> dict[str, Any]:
             "velocity": _round(joint.velocity),
             "axis": _round(joint.axis),
             "origin": _round(joint.origin),
+            "limits": _round(joint.limits),
         }
         for joint in item.joints
     ]
     identity = {"id": item.id, "category": item.category}
-    return {**identity, **_track_record(item), "scale": item.scale, "parts": parts, "joints": joints}
+    record = {**identity, **_track_record(item), "scale": item.scale, "sigma": _round(item.sigma)}
+    record |= {"parts": parts, "joints": joints}
+    if grip := item.grip:
+        record["grip"] = {"part": grip.parent, **_pose_record(grip.camera_from_grip), "handle": grip.handle}
+    return record
 
 
 def _person_record(person: Person) -> dict[str, Any]:
@@ -71,7 +83,24 @@ def _person_record(person: Person) -> dict[str, Any]:
         for name, keypoint in person.keypoints.items()
     }
     outlines = {name: _round(outline.pixels, _PIXEL_DIGITS) for name, outline in person.outlines.items()}
-    return {"id": person.id, **_track_record(person), "keypoints": keypoints, "outlines": outlines}
+    metric = {
+        "scale": person.scale,
+        "distance": _round(person.distance),
+        "sigma": _round(person.sigma),
+        "points": {name: _round([*keypoint.point, keypoint.sigma]) for name, keypoint in person.keypoints.items()},
+        "outline_points": {name: _round(outline.points) for name, outline in person.outlines.items()},
+        "joints": {name: _round(state) for name, state in joint_states(person).items()},
+    }
+    return {"id": person.id, **_track_record(person), "keypoints": keypoints, "outlines": outlines, **metric}
+
+
+def _outline_record(outline: TrackedOutline) -> dict[str, Any]:
+    def by_curve(values: Array, digits: int) -> dict[str, Any]:
+        return {span.name: _round(values[span.start : span.stop], digits) for span in outline.curves}
+
+    record = {"id": outline.id, "model": outline.model, **_track_record(outline), "scale": outline.scale}
+    record["curves"] = by_curve(outline.pixels, _PIXEL_DIGITS)
+    return record if outline.scale == "none" else {**record, "points": by_curve(outline.points, _METRIC_DIGITS)}
 
 
 def joint_text(joint: Joint, degrees: str = "°") -> str:
@@ -83,6 +112,6 @@ def joint_text(joint: Joint, degrees: str = "°") -> str:
 
 def scene_text(scene: Scene) -> str:
     """What was seen, in one line."""
-    objects = [f"{item.id} ({', '.join(map(joint_text, item.joints))})" for item in scene.objects]
+    objects = [f"{item.id} ({', '.join(map(joint_text, item.joints)) or 'no joint seen'})" for item in scene.objects]
     people = [f"person {person.id} ({', '.join(person.outlines) or 'no outline'})" for person in scene.people]
-    return ", ".join(objects + people) or "nothing found"
+    return ", ".join([*objects, *people, *(outline.id for outline in scene.outlines)]) or "nothing found"

@@ -42,6 +42,11 @@ class Source:
     depth_topic: str | None = None
     depth_files: Mapping[Path, Path] = field(default_factory=dict)
 
+    @property
+    def inputs(self) -> tuple[Path, ...]:
+        """Every file that it reads."""
+        return (*self.files, *self.depth_files.values())
+
     def shots(self, skip: Skip = _stop) -> Iterator[Shot]:
         """Read it from the start. Images have no time of their own, so their stamps are zero."""
         match self.kind:

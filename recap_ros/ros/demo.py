@@ -69,6 +69,8 @@ class Recorder(Node):
             self.create_subscription(kind, topic, partial(self._receive, topic), _QUEUE)
 
     def _receive(self, topic: str, message: Any) -> None:
+        if topic == "/tf" and not message.transforms[0].child_frame_id.endswith("/base"):
+            return  # A person's frames.
         header = (message.transforms[0] if topic == "/tf" else message).header
         stamp = seconds(header.stamp)
         messages = self._pending.setdefault(stamp, {})

@@ -2,44 +2,48 @@
 
 from __future__ import annotations
 
-from collections import deque
+from dataclasses import replace
 from typing import Any
 
 from rclpy.node import Node
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
 
-from recap_ros.arrays import Array
 from recap_ros.errors import RecapError
-from recap_ros.io.depth import decode_depth
-from recap_ros.ros.messages import seconds
-from recap_ros.ros.subscription import MatchedSubscription
+from recap_ros.frame import Frame
+from recap_ros.io.depth import MOST_APART, RecentDepth
+from recap_ros.ros.subscription import MatchedSubscription, is_remapped
 
-_KEPT = 4
-_MOST_APART = 0.08
-"""An image never waits for its own depth, so it may get that of a frame or two before."""
+_QUEUE = 3
+"""The newest image's depth is not always the newest."""
+
+_TOLERATED_MISSES = 10
 
 
 class DepthInput:
-    """Subscribes to `depth`, and keeps its last few messages."""
+    """Subscribes to `depth`, and says why it is not used."""
 
     def __init__(self, node: Node) -> None:
-        self._messages: deque[Image] = deque(maxlen=_KEPT)
-        self.subscription = MatchedSubscription(node, Image, node.resolve_topic_name("depth"), self._add, latched=False)
+        self.recent = RecentDepth()
+        topic = node.resolve_topic_name("depth")
+        kind = CompressedImage if topic.endswith(("/compressed", "/compressedDepth")) else Image
+        self.subscription = MatchedSubscription(node, kind, topic, self.recent.add, queue=_QUEUE)
+        self._expected = is_remapped(node, "depth")
+        self._misses = 0
+        self.problem = ""
+        """Why depth that came, or was asked for, is not used. A few lost frames are no problem."""
 
-    def _add(self, message: Image) -> None:
-        self._messages.append(message)
-
-    def paired(self, header: Any) -> Array | None:
-        """The depth for the colour image with this header; None if none has ever come."""
-        if not self._messages:
-            return None
-        gaps = [abs(seconds(message.header.stamp) - seconds(header.stamp)) for message in self._messages]
-        if min(gaps) > _MOST_APART:
-            raise RecapError(f"none has a stamp within {_MOST_APART} s of the colour image's")
-        message = self._messages[gaps.index(min(gaps))]
-        if message.header.frame_id.lstrip("/") != header.frame_id.lstrip("/"):
-            raise RecapError(
-                f"it is in the frame '{message.header.frame_id}', not in the colour image's '{header.frame_id}'; "
-                "name the driver's aligned depth topic, or register it with depth_image_proc"
-            )
-        return decode_depth(message)
+    def added_to(self, frame: Frame, colour: Any) -> Frame:
+        """The frame of a colour message, with its depth if there is any."""
+        cause = ""
+        try:
+            depth = self.recent.paired(colour)
+            self._misses = self._misses + 1 if depth is None else 0
+            frame = frame if depth is None else replace(frame, depth=depth)
+            if self._misses > _TOLERATED_MISSES and self.recent:
+                cause = f"none has a stamp within {MOST_APART} s of the colour image's"
+            elif self._misses > _TOLERATED_MISSES and self._expected:
+                cause = "none has come" if self.subscription.published_types else "nothing publishes it"
+        except RecapError as error:
+            cause = str(error)
+        self.problem = cause and f"the depth on {self.subscription.topic} is not used: {cause}"
+        return frame

@@ -6,24 +6,27 @@ Numbers go through `float` or `tolist`, because an int or a NumPy scalar in a fl
 from __future__ import annotations
 
 import array
+import importlib.util
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
-from geometry_msgs.msg import Point, Quaternion, Transform, TransformStamped, Vector3
+from geometry_msgs.msg import Point, Pose, Quaternion, Transform, TransformStamped, Vector3
 from sensor_msgs import msg as sensor
 from std_msgs.msg import Header
+from transforms3d.quaternions import quat2mat
 
 from recap_ros.arrays import Array, Image
 from recap_ros.geometry.camera import Camera
-from recap_ros.geometry.transforms import quaternion
+from recap_ros.geometry.transforms import quaternion, rigid
+from recap_ros.io.encodings import seconds as seconds
 
 
-def seconds(stamp: Time) -> float:
-    """A stamp as a number."""
-    return float(stamp.sec + stamp.nanosec / 1e9)
+def optional_messages(package: str) -> Any:
+    """A package's `msg` module; None if it is not installed."""
+    return importlib.import_module(f"{package}.msg") if importlib.util.find_spec(package) else None
 
 
 def xyz(values: Array, kind: Any = Point) -> Any:
@@ -36,6 +39,17 @@ def orientation(transform: Array) -> Quaternion:
     """The rotation of a 4x4 matrix."""
     x, y, z, w = quaternion(transform)
     return Quaternion(x=x, y=y, z=z, w=w)
+
+
+def pose_message(transform: Array) -> Pose:
+    """A 4x4 matrix as a Pose."""
+    return Pose(position=xyz(transform[:3, 3]), orientation=orientation(transform))
+
+
+def transform_matrix(transform: Transform) -> Array:
+    """A Transform as a 4x4 matrix."""
+    turn, shift = transform.rotation, transform.translation
+    return rigid(quat2mat((turn.w, turn.x, turn.y, turn.z)), (shift.x, shift.y, shift.z))
 
 
 def transform_message(stamp: Time, parent: str, child: str, parent_from_child: Array) -> TransformStamped:
@@ -56,6 +70,35 @@ def image_message(header: Header, image: Image) -> sensor.Image:
     rows, width = image.shape[:2]
     return sensor.Image(
         header=header, height=rows, width=width, encoding="rgb8", step=3 * width, data=data_field(image)
+    )
+
+
+def depth_message(header: Header, depth: Array) -> sensor.Image:
+    """Millimetres as 16UC1, or metres as 32FC1."""
+    encoding, kind = ("32FC1", "<f4") if depth.dtype.kind == "f" else ("16UC1", "<u2")
+    pixels = depth.astype(kind, copy=False)
+    rows, width = pixels.shape
+    return sensor.Image(
+        header=header, height=rows, width=width, encoding=encoding, step=pixels[0].nbytes, data=data_field(pixels)
+    )
+
+
+def cloud_message(header: Header, points: Array, dense: bool) -> sensor.PointCloud2:
+    """A structured array of little-endian float32 and uint32 fields. `dense` promises that none is NaN."""
+    kinds = {"f": sensor.PointField.FLOAT32, "u": sensor.PointField.UINT32}
+    fields = [
+        sensor.PointField(name=name, offset=offset, datatype=kinds[kind.kind], count=1)
+        for name, (kind, offset, *_) in (points.dtype.fields or {}).items()
+    ]
+    return sensor.PointCloud2(
+        header=header,
+        height=1,
+        width=len(points),
+        fields=fields,
+        point_step=points.itemsize,
+        row_step=points.nbytes,
+        data=data_field(points),
+        is_dense=dense,
     )
 
 

@@ -4,40 +4,39 @@ from __future__ import annotations
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from geometry_msgs.msg import TransformStamped
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
 from recap_ros.errors import RecapError
+from recap_ros.frame import Frame
 from recap_ros.geometry.camera import Camera
 from recap_ros.io.overlay import draw_scene
 from recap_ros.options import limit_threads
 from recap_ros.pipeline import Pipeline
 from recap_ros.ros.camera_input import CameraInput
 from recap_ros.ros.markers import MarkerBoard
-from recap_ros.ros.messages import image_message, seconds, status_message
-from recap_ros.ros.parameters import Parameters, Rule
-from recap_ros.ros.settings import PerceptionSettings
-from recap_ros.ros.status import Meter, Roster
+from recap_ros.ros.messages import image_message, seconds, status_message, transform_matrix, transform_message
+from recap_ros.ros.parameters import Parameters
+from recap_ros.ros.publishers import QUEUE, TF_QUEUE
+from recap_ros.ros.settings import PerceptionSettings, check_sizes, frame_prefix, size_rules, sizes_of
+from recap_ros.ros.status import Meter, ProblemLog, Roster
 from recap_ros.scene import Scene
 
 Settings = TypeVar("Settings", bound=PerceptionSettings)
 
-QUEUE = 10
-"""The depth of every publisher but the overlay's."""
-
 _WATCH_PERIOD = 0.1
 _REPORT_PERIOD = 1.0
 _WARNING_PERIOD = 5.0
-_GRACE = 2.5
-"""A problem is logged once it has lasted this many seconds, so that a camera which is still starting causes none."""
 
 
 @dataclass(frozen=True)
@@ -51,32 +50,40 @@ class Tracks:
 class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
     """Runs a pipeline on the newest image, and publishes the status, markers and overlay under `group`."""
 
-    reads_depth = False
+    sized_kind = "aam"
+    """The kind of model that the parameters `sizes.<name>` are for."""
 
     def __init__(self, name: str, group: str, settings: type[Settings]) -> None:
         super().__init__(name)
         self.finished = False
+        self.frame: Frame | None = None
+        """The frame whose results are being published; None while the camera is silent."""
         self._pipeline: Pipeline | None = None
+        self._tuned: dict[str, object] = {}
         self._input: CameraInput | None = None
-        self.settings = Parameters(self, settings, lambda: self._pipeline is not None, **self.more_rules()).values
+        self.settings = Parameters(
+            self, settings, lambda: self._pipeline is not None, **size_rules(self, self.sized_kind)
+        ).values
         self._status = self.create_publisher(DiagnosticArray, f"{group}/status", QUEUE)
         self._markers = self.create_publisher(MarkerArray, f"{group}/markers", QUEUE)
         self._overlay = self.create_publisher(Image, f"{group}/overlay", 1)
+        self._tf = self.create_publisher(TFMessage, "/tf", TF_QUEUE)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", QUEUE)
         self._board, self._meter = MarkerBoard(), Meter()
         self._frame_id = self._fault = ""
         self._heard = 0.0
         self._silent = True
         self._skipped = self._tracked = 0
-        self._problem, self._problem_since, self._logged = "", 0.0, ""
+        self._problems = ProblemLog(self.get_logger())
         # Simulated time stops with the bag whose silence is to be reported.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(_WATCH_PERIOD, self._watch, clock=steady)
         self.create_timer(_REPORT_PERIOD, self._report, clock=steady)
 
-    def more_rules(self) -> dict[str, Rule]:
-        """Parameters whose names are known only at run time."""
-        return {}
+    @property
+    def prefix(self) -> str:
+        """What goes before every frame and link."""
+        return frame_prefix(self.settings.frame_prefix, self.get_namespace())
 
     @abstractmethod
     def make_pipeline(self, **options: Any) -> Pipeline:
@@ -85,6 +92,12 @@ class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
     @abstractmethod
     def publish(self, header: Header, scene: Scene, metric: bool) -> Tracks:
         """Publish this node's own topics. Unless `metric`, nothing in metres or radians may go out."""
+
+    def retune(self, pipeline: Pipeline) -> None:
+        """Give the pipeline this node's own live parameters, before its first frame and after each change."""
+
+    def release(self, kept: Collection[str]) -> None:
+        """Destroy what belongs to any id but these, which are tracked or lately lost."""
 
     def start(self) -> None:
         """Become active, unless a lifecycle manager is to do that."""
@@ -96,10 +109,10 @@ class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
     def _load(self) -> None:
         if self._pipeline is None:
             settings = self.settings
-            self._roster = Roster(settings.keep_lost)
-            self._pipeline = self.make_pipeline(
-                device=settings.device, threads=settings.threads, keep_lost=settings.keep_lost, live=True
-            )
+            self._roster, self._tuned = Roster(settings.keep_lost), {}
+            pipeline = self.make_pipeline(device=settings.device, threads=settings.threads, live=True)
+            check_sizes(settings, _models(pipeline))
+            self._pipeline = pipeline
             limit_threads(settings.threads)
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -113,7 +126,7 @@ class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         """Subscribe to the camera."""
-        self._input = CameraInput(self, self.settings, self._on_image, self.reads_depth)
+        self._input = CameraInput(self, self.settings, self._on_image)
         self.get_logger().info(f"listening to {self._input.images.topic} and {self._input.infos.topic}")
         return TransitionCallbackReturn.SUCCESS
 
@@ -123,6 +136,7 @@ class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
             self._input.close()
             self._input = None
             self._publish_silence()
+            self.release(())
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -144,33 +158,68 @@ class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
         assert self._pipeline is not None
         started = time.monotonic()
         try:
-            frame = self._input.frame(message)
+            self._retune(self._pipeline)
+            self.frame = frame = self._input.frame(message)
             scene = self._pipeline.process(frame)
+            self._frame_id, self._silent = message.header.frame_id.lstrip("/"), False
+            header = Header(stamp=message.header.stamp, frame_id=self._frame_id)
+            self._publish(header, scene, metric=not self._input.not_metric)
+            age = seconds(self.get_clock().now().to_msg()) - frame.stamp
+            if self._overlay.get_subscription_count():
+                overlay = draw_scene(frame.image, scene, readings=not frame.camera.assumed)
+                self._overlay.publish(image_message(header, overlay))
         except Exception as error:  # No message may end the node.
             self._skipped += 1
             self._fault = f"skipped an image on {self._input.images.topic}: {_describe(error)}"
             self.get_logger().warning(self._fault, throttle_duration_sec=_WARNING_PERIOD)
             return
-        self._frame_id, self._silent = message.header.frame_id.lstrip("/"), False
-        header, metric = Header(stamp=message.header.stamp, frame_id=self._frame_id), not self._input.not_metric
-        self._publish(header, scene, metric)
-        age = seconds(self.get_clock().now().to_msg()) - frame.stamp
-        if self._overlay.get_subscription_count():
-            overlay = draw_scene(frame.image, scene, readings=not frame.camera.assumed)
-            self._overlay.publish(image_message(header, overlay))
         self._heard = time.monotonic()
         self._meter.add(frame.stamp, age, self._heard - started)
 
+    def _retune(self, pipeline: Pipeline) -> None:
+        """Act on parameters that have changed since the last frame."""
+        settings = vars(self.settings)
+        if settings != self._tuned:
+            if settings["fixed_frame"] != self._tuned.get("fixed_frame"):
+                pipeline.reset()
+            pipeline.configure(sizes_of(self.settings, _models(pipeline)), self.settings.keep_lost)
+            self.retune(pipeline)
+            self._tuned = dict(settings)
+
     def _publish(self, header: Header, scene: Scene, metric: bool) -> None:
         tracks = self.publish(header, scene, metric)
-        self._tracked = len(tracks.values)
-        self._status.publish(self._roster.update(header, tracks.values, time.monotonic()))
+        self._tracked, self._roster.keep_lost = len(tracks.values), self.settings.keep_lost
+        status = self._roster.update(header, tracks.values, time.monotonic())
+        self._status.publish(status)
         if self._markers.get_subscription_count():
             self._markers.publish(self._board.update(header, tracks.markers))
+        self.release({track.name for track in status.status})
+
+    def publish_tf(self, header: Header, edges: Sequence[TransformStamped]) -> bool:
+        """Send the frames of this image's tracks as the parameters ask, and say whether any went.
+
+        Edges that hang on the image's frame are the roots. With a `fixed_frame` they hang on that, so that tf2 holds
+        their last pose in the room, and not in front of the camera; nothing goes while the camera cannot be placed.
+        """
+        if self.settings.tf_mode == "root":
+            edges = [edge for edge in edges if edge.header.frame_id == header.frame_id]
+        if fixed := self.settings.fixed_frame.lstrip("/"):
+            if self.frame is None or self.frame.fixed_from_camera is None:
+                return False
+            pose = self.frame.fixed_from_camera
+            edges = [
+                transform_message(header.stamp, fixed, edge.child_frame_id, pose @ transform_matrix(edge.transform))
+                if edge.header.frame_id == header.frame_id
+                else edge
+                for edge in edges
+            ]
+        if edges:
+            self._tf.publish(TFMessage(transforms=edges))
+        return bool(edges)
 
     def _publish_silence(self) -> None:
         """Publish an empty scene, since tf2 would go on answering with the last pose."""
-        self._silent = True
+        self._silent, self.frame = True, None
         if self._heard:
             header = Header(stamp=self.get_clock().now().to_msg(), frame_id=self._frame_id)
             self._publish(header, Scene(seconds(header.stamp), Camera.guess(1, 1)), metric=True)
@@ -187,9 +236,7 @@ class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
             return DiagnosticStatus.WARN, "not active; activate it with `ros2 lifecycle set`"
         if self._silent and not frames:
             return DiagnosticStatus.ERROR, self._fault or self._input.silence()
-        if self._input.not_metric:
-            return DiagnosticStatus.WARN, f"2D outputs only: {self._input.not_metric}"
-        problem = self._fault or self._input.unused_depth
+        problem = self._fault or self._input.problem
         return DiagnosticStatus.WARN if problem else DiagnosticStatus.OK, problem
 
     def _report(self) -> None:
@@ -199,7 +246,7 @@ class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
             self._publish_silence()
         level, problem = self._health(frames)
         if problem != self._fault or not problem:  # A skipped image has had its own warning.
-            self._log(problem)
+            self._problems.update(problem)
         self._fault = ""
         message = problem or (f"tracking {self._tracked}" if self._tracked else "running; nothing is in view")
         values = {**figures, "skipped": self._skipped, "tracked": self._tracked}
@@ -209,16 +256,9 @@ class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
             DiagnosticArray(header=Header(stamp=self.get_clock().now().to_msg()), status=[status])
         )
 
-    def _log(self, problem: str) -> None:
-        """Log each lasting problem once, and its end."""
-        if problem != self._problem:
-            self._problem, self._problem_since = problem, time.monotonic()
-        if problem != self._logged and not problem:
-            self._logged = problem
-            self.get_logger().info("all outputs are published")
-        elif problem != self._logged and time.monotonic() - self._problem_since > _GRACE:
-            self._logged = problem
-            self.get_logger().warning(problem)
+
+def _models(pipeline: Pipeline) -> set[str]:
+    return {*pipeline.object_trackers, *pipeline.outline_trackers}
 
 
 def _describe(error: Exception) -> str:

@@ -12,7 +12,6 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
@@ -25,8 +24,9 @@ from recap_ros.io.calibration_file import read_calibration
 from recap_ros.io.playback import limit_size, steady_clock, time_images
 from recap_ros.io.sources import open_source
 from recap_ros.options import limit_threads
-from recap_ros.ros.messages import image_message, info_message, transform_message
+from recap_ros.ros.messages import depth_message, image_message, info_message, transform_message
 from recap_ros.ros.parameters import Parameters
+from recap_ros.ros.publishers import LATCHED
 from recap_ros.ros.settings import ReplaySettings
 
 _LINK_FROM_OPTICAL = rigid([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
@@ -38,18 +38,19 @@ _MAX_CATCH_UP = 0.02
 
 
 class ReplayNode(Node):
-    """Publishes `image` and its sibling `camera_info` at the source's own pace, stamped with the present time."""
+    """Publishes `image`, its sibling `camera_info` and any `depth` at the source's pace, with the present time."""
 
     def __init__(self) -> None:
         super().__init__("replay_node")
         self.finished = False
         self.settings = settings = Parameters(self, ReplaySettings, lambda: True).values
-        self._source = open_source(settings.source, settings.image_topic)
+        self._source = open_source(settings.source, settings.image_topic, settings.depth_topic)
         self._calibration = read_calibration(Path(settings.calibration).expanduser()) if settings.calibration else None
         self._images = self.create_publisher(Image, "image", 1)
         self._infos = self.create_publisher(CameraInfo, info_topic(self._images.topic_name), 1)
+        self._depths = self.create_publisher(Image, "depth", 1)
         self._frames = steady_clock(self._read())
-        self._unanswered: tuple[CameraInfo, Image] | None = None
+        self._unanswered: tuple[CameraInfo, Image | None, Image] | None = None
         if settings.paced_by:
             self.create_subscription(DiagnosticArray, settings.paced_by, self._on_answer, 10)
 
@@ -61,8 +62,7 @@ class ReplayNode(Node):
         if self.settings.link_frame:
             frames = self.settings.link_frame, self.settings.frame_id
             link = transform_message(self._first_stamp.to_msg(), *frames, _LINK_FROM_OPTICAL)
-            latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-            self.create_publisher(TFMessage, "/tf_static", latched).publish(TFMessage(transforms=[link]))
+            self.create_publisher(TFMessage, "/tf_static", LATCHED).publish(TFMessage(transforms=[link]))
         self._timer = self.create_timer(_MIN_WAIT, self._on_timer, clock=Clock(clock_type=ClockType.STEADY_TIME))
         self.get_logger().info(f"playing {self._source.name} on {self._images.topic_name}")
 
@@ -109,13 +109,16 @@ class ReplayNode(Node):
         paced = bool(self.settings.paced_by)
         stamp = self._first_stamp + Duration(seconds=frame.stamp) if paced else self.get_clock().now()
         header = Header(stamp=stamp.to_msg(), frame_id=self.settings.frame_id)
-        messages = info_message(header, frame.camera), image_message(header, frame.image)
+        depth = None if frame.depth is None else depth_message(header, frame.depth)
+        messages = info_message(header, frame.camera), depth, image_message(header, frame.image)
         self._unanswered = messages if paced else None
         self._started = max(self._started, time.monotonic() - frame.stamp - _MAX_CATCH_UP)
         self._send(*messages)
 
-    def _send(self, info: CameraInfo, image: Image) -> None:
+    def _send(self, info: CameraInfo, depth: Image | None, image: Image) -> None:
         self._infos.publish(info)
+        if depth is not None:
+            self._depths.publish(depth)
         self._images.publish(image)
 
     def _on_answer(self, answer: DiagnosticArray) -> None:

@@ -2,62 +2,39 @@
 
 from __future__ import annotations
 
-import subprocess
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
 from functools import partial
 
 import numpy as np
-import psutil
-import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
-from rclpy.executors import SingleThreadedExecutor
-from rclpy.signals import SignalHandlerOptions
 
 from recap_ros.errors import RecapError
 from recap_ros.ros.dds import isolate
 from recap_ros.ros.messages import seconds
-from recap_ros.ros.processes import node_command, running
+from recap_ros.ros.session import GROUPS, Session
 
-_GROUPS = {"object_node": "objects", "people_node": "people"}
-_NAMESPACE = "/recap"
 _PATIENCE, _SETTLING, _MEASURING = 120.0, 2.0, 18.0
 
 
 def time_nodes(source: str, device: str) -> list[dict[str, str | float | int]]:
     """Each node's rate, the time from an image's stamp to its status at a subscriber, its CPU share and its memory."""
     isolate()
-    ages: dict[str, list[float]] = {name: [] for name in _GROUPS}
+    ages: dict[str, list[float]] = {name: [] for name in GROUPS}
 
     def receive(name: str, message: DiagnosticArray) -> None:
         ages[name].append(time.time() - seconds(message.header.stamp))
 
-    with ExitStack() as stack:
-        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-        stack.callback(rclpy.shutdown)
-        node, executor = rclpy.create_node("timing", namespace=_NAMESPACE), SingleThreadedExecutor()
-        executor.add_node(node)
-
-        def start(name: str, **parameters: object) -> psutil.Process:
-            command = node_command(name, _NAMESPACE, "/camera/image_raw", parameters)
-            return psutil.Process(stack.enter_context(running(command, stderr=subprocess.DEVNULL)).pid)
-
-        def spin(duration: float, done: Callable[[], bool] = bool) -> None:
-            end = time.monotonic() + duration
-            while time.monotonic() < end and not done():
-                executor.spin_once(0.05)
-
-        for name, group in _GROUPS.items():
-            node.create_subscription(DiagnosticArray, f"{group}/status", partial(receive, name), 50)
-        start("replay_node", source=source)
-        processes = {name: start(name, device=device) for name in _GROUPS}
-        spin(_PATIENCE, lambda: all(ages.values()))
-        spin(_SETTLING)
+    with Session("timing") as session:
+        for name, group in GROUPS.items():
+            session.node.create_subscription(DiagnosticArray, f"{group}/status", partial(receive, name), 50)
+        session.start("replay_node", source=source)
+        processes = {name: session.start(name, device=device) for name in GROUPS}
+        session.spin(_PATIENCE, lambda: all(ages.values()))
+        session.spin(_SETTLING)
         for name, process in processes.items():
             ages[name].clear()
             process.cpu_percent()
-        spin(_MEASURING)
+        session.spin(_MEASURING)
         if not all(ages.values()):
             raise RecapError("a node published nothing; `make demo` shows why")
         return [

@@ -3,14 +3,16 @@ import shutil
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 
-from hand_built import write_bag
+from hand_built import depth_of, write_bag
 from recap_offline.cli.main import main
 from recap_ros import demo
 from recap_ros.io.images import read_image, write_image
 from recap_ros.io.sources import open_source
+from recap_ros.pipeline import Pipeline
 
 TRUTH = json.loads(demo.TRUTH.read_text())
 INTRINSICS = ",".join(str(TRUTH["camera"][name]) for name in ("fx", "fy", "cx", "cy"))
@@ -28,7 +30,7 @@ def photo(tmp_path, monkeypatch):
 @pytest.fixture
 def run(capfd):
     def run(*arguments):
-        main(["run", *arguments, "--json", "-", "--threads", "1"])
+        main(["run", "--objects", "laptop", *arguments, "--json", "-", "--threads", "1"])
         output = capfd.readouterr()
         assert output.err == ""
         return [json.loads(line) for line in output.out.splitlines()]
@@ -41,7 +43,10 @@ def test_a_still_gives_its_record_and_overlay(run, tmp_path):
     assert (record["source"], record["frame"], record["stamp"], record["camera"]) == ("desk.png", 0, 0, "calibrated")
     (laptop,), (person,) = record["objects"], record["people"]
     assert laptop["joints"][0]["position"] == pytest.approx(TRUTH["frames"][INDEX]["hinge"], abs=np.radians(8))
-    assert {name: len(points) for name, points in person["outlines"].items()} == {"left_arm": 29, "right_arm": 29}
+    assert {name: len(points) for name, points in person["outlines"].items()}.items() >= {
+        ("left_arm", 29),
+        ("right_arm", 29),
+    }
     assert 0.01 < (read_image(tmp_path / "out/desk.png") != STILL.image).any(-1).mean() < 0.5
 
 
@@ -60,6 +65,20 @@ def test_a_bag_brings_its_calibration_and_a_size_sets_the_scale(run, tmp_path):
     assert [(record["camera"], record["stamp"]) for record in records] == [("calibrated", 100), ("calibrated", 100.05)]
     (laptop,) = records[1]["objects"]
     assert (laptop["scale"], laptop["parts"][0]["size"][1]) == ("configured", pytest.approx(0.5, rel=0.02))
+
+
+def test_depth_from_a_bag_or_a_file_gives_the_scale(run, tmp_path):
+    (laptop,) = Pipeline(["laptop"], people=False, threads=1).process(STILL).objects
+    millimetres = (800 * depth_of(laptop, STILL.camera)[::2, ::2]).astype(np.uint16)
+    write_bag(tmp_path / "bag", {"/cam/rgb": [("rgb8", STILL.image)], "/cam/z": [("16UC1", millimetres)]}, STILL.camera)
+    cv2.imwrite("depth.png", millimetres)
+    for arguments in (["bag"], ["desk.png", "--depth", "depth.png", "--intrinsics", INTRINSICS]):
+        (found,) = run(*arguments, "--no-people")[0]["objects"]
+        assert found["scale"] == "depth"
+        assert found["parts"][0]["position"] == pytest.approx(0.8 * laptop.parts[0].camera_from_part[:3, 3], abs=0.02)
+    assert run("bag", "--no-people", "--depth-topic", "none")[0]["objects"][0]["scale"] == "prior"
+    with pytest.raises(SystemExit, match="is an input"):
+        main(["run", "desk.png", "--depth", "depth.png", "--overlay", "depth.png"])
 
 
 def test_a_damaged_photo_is_named_and_the_rest_are_processed(capfd, photo):
@@ -85,6 +104,8 @@ def test_a_damaged_photo_is_named_and_the_rest_are_processed(capfd, photo):
         ("run desk.png --objects none --no-people", "nothing to look for"),
         ("run desk.png --size laptop", "CATEGORY=METRES"),
         ("run desk.png --size teapot=0.2", "teapot"),
+        ("run desk.png --outlines teapot", "model 'teapot'"),
+        ("run demo --depth desk.png", "depth files go with image files"),
         ("run desk.png --device tpu", "unknown device"),
         ("run desk.png --threads 0", "at least 1"),
         ("run desk.png --json desk.png", "is an input"),

@@ -4,26 +4,12 @@ import cv2
 import numpy as np
 import pytest
 
-from hand_built import picture
+from hand_built import mosaic, packed_yuv, picture
 from recap_ros.errors import RecapError
 from recap_ros.io.encodings import decode_message
 
 RGB = picture()
 ALPHA = np.full((*RGB.shape[:2], 1), 7, np.uint8)
-
-
-def mosaic(pattern):
-    raw = np.zeros(RGB.shape[:2], np.uint8)
-    for place, colour in enumerate(pattern):
-        raw[place // 2 :: 2, place % 2 :: 2] = RGB[place // 2 :: 2, place % 2 :: 2, "rgb".index(colour)]
-    return raw
-
-
-def packed_yuv(order):
-    matrix = np.array([[65.481, 128.553, 24.966], [-37.797, -74.203, 112.0], [112.0, -93.786, -18.214]])
-    y, u, v = np.moveaxis(RGB / 255 @ matrix.T + (16, 128, 128), -1, 0)
-    planes = {"y": y[:, ::2], "Y": y[:, 1::2], "u": u[:, ::2], "v": v[:, ::2]}
-    return np.dstack([planes[name] for name in order]).round().astype(np.uint8)
 
 
 def raw(encoding, pixels, padding=0, big=False, **changes):
@@ -40,10 +26,10 @@ COLOUR = {
     "rgba8": (np.dstack([RGB, ALPHA]), 0),
     "bgra8": (np.dstack([RGB[..., ::-1], ALPHA]), 0),
     "rgb16": (RGB.astype(np.uint16) * 256 + 3, 0),
-    **dict.fromkeys(("yuv422", "uyvy"), (packed_yuv("uyvY"), 5)),
-    **dict.fromkeys(("yuv422_yuy2", "yuyv"), (packed_yuv("yuYv"), 5)),
-    **{f"bayer_{pattern}8": (mosaic(pattern), 5) for pattern in ("rggb", "bggr", "gbrg", "grbg")},
-    "bayer_grbg16": (mosaic("grbg").astype(np.uint16) * 256, 5),
+    **dict.fromkeys(("yuv422", "uyvy"), (packed_yuv(RGB, "uyvY"), 5)),
+    **dict.fromkeys(("yuv422_yuy2", "yuyv"), (packed_yuv(RGB, "yuYv"), 5)),
+    **{f"bayer_{pattern}8": (mosaic(RGB, pattern), 5) for pattern in ("rggb", "bggr", "gbrg", "grbg")},
+    "bayer_grbg16": (mosaic(RGB, "grbg").astype(np.uint16) * 256, 5),
 }
 
 
@@ -75,7 +61,7 @@ def test_plain_rgb_is_not_copied():
     [
         ("rgb8; jpeg compressed bgr8", ".jpg", RGB[..., ::-1], 8),
         ("png", ".png", RGB[..., ::-1], 0),
-        ("bayer_rggb8; png compressed ", ".png", mosaic("rggb"), 5),
+        ("bayer_rggb8; png compressed ", ".png", mosaic(RGB, "rggb"), 5),
     ],
 )
 def test_compressed_images(label, suffix, pixels, loss):

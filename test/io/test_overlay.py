@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hand_built import CAMERA, laptop, person, scene
+from hand_built import CAMERA, ear, laptop, person, scene
 from recap_ros.geometry.camera import Camera
 from recap_ros.geometry.transforms import rigid
-from recap_ros.io.overlay import AXIS_COLOUR, OUTLINE_COLOURS, draw_scene
+from recap_ros.io.overlay import AXIS_COLOUR, CURVE_COLOUR, OUTLINE_COLOURS, draw_scene
 from recap_ros.scene import Scene
 
 BLACK = np.zeros((480, 640, 3), np.uint8)
@@ -40,3 +40,9 @@ def test_a_part_behind_the_camera_is_not_drawn():
 def test_a_tiny_image_with_everything_outside_it_shows_only_labels():
     tiny = Scene(0, Camera(8, 6, 500, 500, 320, 240), (laptop(),), (replace(person(), keypoints={}),))
     assert draw_scene(BLACK[:6, :8], tiny).any()
+
+
+def test_a_users_outline_is_closed_only_where_its_model_says():
+    overlay = draw_scene(BLACK, Scene(0, CAMERA, outlines=(ear(),)))
+    assert tuple(overlay[90, 65]) == tuple(overlay[140, 65]) == CURVE_COLOUR
+    assert not overlay[130, 65].any()

@@ -16,3 +16,11 @@ def ros():
     rclpy.init(args=[])
     yield
     rclpy.shutdown()
+
+
+@pytest.fixture
+def rig(ros, tmp_path):
+    from harness import Rig
+
+    with Rig(tmp_path) as rig:
+        yield rig

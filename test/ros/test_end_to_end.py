@@ -21,6 +21,7 @@ from recap_ros.ros.people_messages import LANDMARK
 TRUTH = json.loads(demo.TRUTH.read_text())
 CAMERA = Camera(**TRUTH["camera"])
 NODES = ("object_node", "people_node")
+BASE, LID = "laptop_1/base", "laptop_1/lid"
 FOUND = 0.9
 
 
@@ -48,11 +49,14 @@ def images():
 def frames(rig, images):
     """Each frame's truth, with the messages that have its stamp."""
     # Discovery connects each topic in its own time; /tf shows that the calibration has come through as well.
-    rig.wait(lambda: rig.received["/tf"], lambda: send(rig, images[0]))
+    rig.wait(
+        lambda: any(tf.transforms[0].child_frame_id == BASE for tf in rig.received["/tf"]), lambda: send(rig, images[0])
+    )
     answers = [send(rig, image) for image in images]
     for answer in answers:
         if (state := answer["objects/joint_states"]).name:
-            answer["/tf"] = rig.wait(lambda state=state: rig.find("/tf", state.header.stamp))
+            rig.wait(lambda state=state: BASE in rig.edges(state.header.stamp))
+            answer["/tf"] = rig.edges(state.header.stamp)
     return list(zip(TRUTH["frames"], answers, strict=True))
 
 
@@ -66,9 +70,8 @@ def laptops(frames):
 def test_the_hinge_angle_from_tf_and_the_joint_state_agree_with_the_truth(laptops):
     errors = []
     for truth, answer in laptops:
-        base, lid = answer["/tf"].transforms
-        assert (base.header.frame_id, base.child_frame_id) == (FRAME, "laptop_1/base")
-        assert (lid.header.frame_id, lid.child_frame_id) == ("laptop_1/base", "laptop_1/lid")
+        base, lid = answer["/tf"][BASE], answer["/tf"][LID]
+        assert (base.header.frame_id, lid.header.frame_id) == (FRAME, BASE)
         # The lid's x points from the hinge to its free edge, and opening lifts it.
         angle = np.arctan2(matrix(lid)[2, 0], matrix(lid)[0, 0])
         state = answer["objects/joint_states"]
@@ -87,7 +90,7 @@ def test_the_joint_velocity_has_the_sign_and_size_of_the_motion(laptops):
 
 
 def test_the_base_frame_is_where_the_laptop_stands(laptops):
-    poses = [(np.array(truth["camera_from_base"]), matrix(answer["/tf"].transforms[0])) for truth, answer in laptops]
+    poses = [(np.array(truth["camera_from_base"]), matrix(answer["/tf"][BASE])) for truth, answer in laptops]
     for axis in range(3):
         assert np.degrees(np.median([angle_between(true[:3, axis], pose[:3, axis]) for true, pose in poses])) < 8
     offsets = [np.linalg.norm(true[:3, 3] - pose[:3, 3]) / np.linalg.norm(true[:3, 3]) for true, pose in poses]

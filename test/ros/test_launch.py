@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[2]
 def test_rviz_shows_only_topics_that_the_nodes_publish(ros, tmp_path):
     displays = yaml.safe_load((ROOT / "config/perception.rviz").read_text())["Visualization Manager"]["Displays"]
     shown = {display["Topic"]["Value"]: display["Class"].split("/")[1] for display in displays if "Topic" in display}
-    assert len(shown) == 4
+    assert len(shown) == 5
     with Rig(tmp_path) as rig:
         for name in ("object_node", "people_node"):
             rig.start(name, autostart=False)

@@ -4,19 +4,21 @@ import numpy as np
 import pytest
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticStatus
-from harness import matrix, xyz
+from harness import xyz
 from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
 from visualization_msgs.msg import Marker
 
 from hand_built import CAMERA, CAMERA_FROM_BASE, drawer, laptop, person, picture
+from recap_ros.geometry.kinematics import UNIT_CORNERS
 from recap_ros.io.calibration import Calibration
 from recap_ros.io.encodings import decode_message
 from recap_ros.ros.markers import MarkerBoard, object_markers, person_markers
 from recap_ros.ros.messages import image_message, info_message, status_values
-from recap_ros.ros.object_messages import frame_prefix, joint_state_message, tf_message
+from recap_ros.ros.object_messages import SURFACE_POINT, detections_message, joint_state_message, surface_cloud
 from recap_ros.ros.people_messages import LANDMARK, outline_cloud, polygon_message, select_person
+from recap_ros.ros.settings import frame_prefix
 from recap_ros.ros.status import Roster, dropped_frames
 
 HEADER = Header(stamp=Time(sec=7, nanosec=5), frame_id="camera")
@@ -24,15 +26,6 @@ HEADER = Header(stamp=Time(sec=7, nanosec=5), frame_id="camera")
 
 def sent(message):
     return deserialize_message(serialize_message(message), type(message))
-
-
-def test_tf_chains_the_image_frame_the_base_and_the_lid():
-    base, lid = sent(tf_message(HEADER, [laptop()], "left/")).transforms
-    assert (base.header, base.child_frame_id) == (HEADER, "left/laptop_1/base")
-    assert (lid.header.frame_id, lid.child_frame_id) == ("left/laptop_1/base", "left/laptop_1/lid")
-    assert lid.header.stamp == HEADER.stamp
-    np.testing.assert_allclose(matrix(base), CAMERA_FROM_BASE, atol=1e-9)
-    np.testing.assert_allclose(matrix(base) @ matrix(lid), laptop().parts[1].camera_from_part, atol=1e-9)
 
 
 def test_namespaces_never_share_a_frame():
@@ -47,6 +40,27 @@ def test_an_angle_needs_no_scale_but_a_slide_does():
     assert list(state.velocity) == [0, 0]
     assert joint_state_message(HEADER, [laptop(), drawer()], "configured").name == ["laptop_1/hinge"]
     assert joint_state_message(HEADER, [replace(drawer(), scale="depth")], "configured").name == ["drawer_1/slide"]
+
+
+def test_the_surface_cloud_numbers_objects_and_parts():
+    base, lid = laptop().parts
+    item = replace(laptop(), parts=(replace(base, surface=np.zeros((1, 3))), replace(lid, surface=UNIT_CORNERS)))
+    points = np.frombuffer(sent(surface_cloud(HEADER, {2: item})).data, SURFACE_POINT)
+    assert points[["object", "part"]].tolist() == [(2, 0)] + [(2, 1)] * 8
+    expected = [CAMERA_FROM_BASE[:3, 3], *lid.corners]
+    np.testing.assert_allclose(points[["x", "y", "z"]].tolist(), expected, atol=1e-6)
+
+
+def test_a_detection_has_the_base_pose_and_a_box_round_all_parts():
+    pytest.importorskip("vision_msgs", reason="vision_msgs is not installed")
+    item = replace(laptop(np.pi / 2), covariance=np.diag([1.0, 2, 3, 4, 5, 6]))
+    (detection,) = sent(detections_message(HEADER, [item])).detections
+    (result,) = detection.results
+    assert (detection.id, detection.header, result.hypothesis.class_id) == ("laptop_1", HEADER, "laptop")
+    assert (result.hypothesis.score, result.pose.covariance[14]) == (pytest.approx(0.9), 3)
+    np.testing.assert_allclose(xyz(result.pose.pose.position), CAMERA_FROM_BASE[:3, 3])
+    np.testing.assert_allclose(xyz(detection.bbox.size), (0.23, 0.32, 0.24))
+    np.testing.assert_allclose(xyz(detection.bbox.center.position), (-0.2, 0.09, 1.005))
 
 
 def test_the_nearest_person_is_selected_and_stays_so():

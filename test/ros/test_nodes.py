@@ -7,61 +7,19 @@ import cv2
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
-from harness import FRAME, PATIENCE, Rig, matrix
+from harness import STILL, call, has_joint, matrix, send, set_parameter, until
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
-from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
+from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from visualization_msgs.msg import Marker
 
-from hand_built import depth_of, picture, write_video
+from hand_built import picture, write_video
 from recap_ros.geometry.camera import Camera
-from recap_ros.io.sources import open_source
-from recap_ros.pipeline import Pipeline
+from recap_ros.inference.model_file import SHIPPED
 from recap_ros.ros.messages import data_field, image_message, info_message, seconds, status_values
 from recap_ros.ros.people_messages import LANDMARK
-
-STILL = next(shot for shot in open_source("demo").shots() if shot.index == 90).frame()
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-
-
-@pytest.fixture
-def rig(ros, tmp_path):
-    with Rig(tmp_path) as rig:
-        yield rig
-
-
-def send(rig, camera=STILL.camera, frame_id=FRAME):
-    header = rig.header(frame_id)
-    return rig.send(image_message(header, STILL.image), camera and info_message(header, camera))
-
-
-def until(rig, condition, send=send):
-    """Send frames until their outputs meet a condition."""
-    deadline = time.monotonic() + PATIENCE
-    while time.monotonic() < deadline:
-        if condition(answer := send(rig)):
-            return answer
-    raise AssertionError(f"the last outputs were {answer}")
-
-
-def has_joint(answer):
-    return bool(answer["objects/joint_states"].name)
-
-
-def call(rig, kind, service, **request):
-    client = rig.node.create_client(kind, service)
-    rig.wait(client.service_is_ready)
-    future = client.call_async(kind.Request(**request))
-    rig.wait(future.done)
-    return future.result()
-
-
-def set_parameter(rig, node, name, value):
-    parameters = [Parameter(name, value=value).to_parameter_msg()]
-    assert call(rig, SetParameters, f"{node}/set_parameters", parameters=parameters).results[0].successful
+from recap_ros.ros.publishers import LATCHED
 
 
 def test_bad_messages_are_skipped_with_a_throttled_warning(rig):
@@ -163,7 +121,7 @@ def test_a_size_scales_the_pose_and_require_scale_withholds_it(rig):
     assert not rig.received["/tf"]
     set_parameter(rig, "object_node", "require_scale", "configured")
     until(rig, lambda _: rig.received["/tf"])
-    base, lid = rig.received["/tf"][-1].transforms
+    base, lid, _ = rig.received["/tf"][-1].transforms
     assert base.child_frame_id == f"{rig.namespace[1:]}/laptop_1/base"
     # The hinge lies half a base's depth behind its centre, and a laptop is about 0.7 times as deep as it is wide.
     assert matrix(lid)[0, 3] == pytest.approx(-0.64 * 0.35, rel=0.25)
@@ -204,6 +162,7 @@ def test_replay_loops_forward_in_time_and_says_what_it_assumes(rig, tmp_path):
     ("node", "parameters", "cause"),
     [
         ("object_node", {"objects": "teapot"}, "no object model 'teapot'"),
+        ("object_node", {"sizes.labtop": 0.3}, "sizes.labtop names no model"),
         ("people_node", {"threads": 0}, "parameter threads must be"),
         ("replay_node", {"source": "absent.mp4"}, "no such file"),
     ],
@@ -215,22 +174,9 @@ def test_a_wrong_parameter_ends_the_node_with_one_line(rig, node, parameters, ca
     assert cause in line
 
 
-def test_registered_depth_gives_the_scale_and_other_depth_is_refused(rig):
-    (laptop,) = Pipeline(["laptop"], people=False).process(STILL).objects
-    millimetres = (800 * depth_of(laptop, STILL.camera)).astype("<u2")
-    rig.start("object_node", require_scale="depth")
-    rig.camera()
-    depths = rig.node.create_publisher(Image, "depth", 1)
-
-    def with_depth(frame_id):
-        header = rig.header(frame_id)
-        depths.publish(
-            Image(header=header, width=640, height=480, step=1280, encoding="16UC1", data=data_field(millimetres))
-        )
-        return send(rig)
-
-    rig.diagnosis("object_node", "name the driver's aligned depth topic", lambda: with_depth("depth_optical_frame"))
-    assert not rig.received["/tf"]
-    until(rig, lambda _: rig.received["/tf"], lambda _: with_depth(FRAME))
-    published = matrix(rig.received["/tf"][-1].transforms[0])[:3, 3]
-    np.testing.assert_allclose(published, 0.8 * laptop.parts[0].camera_from_part[:3, 3], atol=0.015)
+def test_a_damaged_model_ends_the_node_with_one_line(rig, tmp_path):
+    path = tmp_path / "mine.safetensors"
+    path.write_bytes((SHIPPED / "laptop.safetensors").read_bytes()[:-9])
+    assert rig.start("object_node", objects=str(path)).wait(120) == 1
+    (line,) = rig.log("object_node").splitlines()
+    assert line.startswith(f"object_node: {path} is damaged")

@@ -24,9 +24,13 @@ def add_peer_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def make_pipeline(
-    args: argparse.Namespace, objects: Sequence[str] | None, people: bool, sizes: Mapping[str, float] | None = None
+    args: argparse.Namespace,
+    objects: Sequence[str] | None,
+    people: bool,
+    sizes: Mapping[str, float] | None = None,
+    outlines: Sequence[str] = (),
 ) -> Pipeline:
     """A pipeline on the chosen device, with the whole process held to the chosen threads."""
-    pipeline = Pipeline(objects, people, device=args.device, threads=args.threads, sizes=sizes)
+    pipeline = Pipeline(objects, people, device=args.device, threads=args.threads, sizes=sizes, outlines=outlines)
     limit_threads(args.threads)
     return pipeline

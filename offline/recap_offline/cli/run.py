@@ -19,9 +19,9 @@ from recap_ros.io.outputs import OverlayWriter, refuse_overwrite, writing
 from recap_ros.io.overlay import draw_scene
 from recap_ros.io.records import scene_record, scene_text
 from recap_ros.io.shot import Shot, Skip
-from recap_ros.io.sources import Source, open_source
+from recap_ros.io.sources import Source, open_source, with_depth_files
 from recap_ros.io.videos import NOMINAL_FPS
-from recap_ros.options import parse_names
+from recap_ros.options import outline_names, parse_names
 from recap_ros.scene import Scene
 
 _STDOUT = Path("-")
@@ -64,11 +64,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     camera("--intrinsics", type=_intrinsics, metavar="FX,FY,CX,CY", help="a pinhole camera, in pixels")
     camera("--camera-info", type=_path, metavar="FILE", help="a ROS or OpenCV calibration file")
     add("--objects", type=parse_names, metavar="NAMES", help="models, separated by commas, or none (default: all)")
+    add("--outlines", type=outline_names, default=[], metavar="NAMES", help="outline models of your own, or all")
     add("--no-people", action="store_true", help="do not look for people")
-    add("--size", type=_size, action="append", default=[], metavar="CATEGORY=METRES", help="an object's true width")
+    add(
+        "--size",
+        type=_size,
+        action="append",
+        default=[],
+        metavar="CATEGORY=METRES",
+        help="an object's or outline's true width",
+    )
     add("--track", action="store_true", help="treat the images as one sequence, not as independent stills")
     add("--fps", type=_positive, default=NOMINAL_FPS, help="that sequence's frame rate (default: %(default)s)")
     add("--image-topic", metavar="TOPIC", help="the camera, in a bag that has several")
+    add("--depth-topic", metavar="TOPIC", help="a bag's depth, or none (default: the one registered to the camera)")
+    add(
+        "--depth", metavar="PATH", help="the images' registered depth: 16-bit PNG files of millimetres, named like them"
+    )
     add_runtime_arguments(parser)
 
 
@@ -102,15 +114,19 @@ def _reporter(path: Path | None, stack: ExitStack) -> Callable[[Shot, Scene], No
 
 def main(args: argparse.Namespace) -> None:
     """Process every input. Pictures that cannot be read are named and skipped, and the exit status is then 1."""
-    sources = [open_source(name, args.image_topic) for name in args.inputs]
+    sources = [open_source(name, args.image_topic, args.depth_topic) for name in args.inputs]
+    if args.depth:
+        if len(sources) > 1:
+            raise RecapError("--depth goes with one image or one folder of images")
+        sources = [with_depth_files(sources[0], args.depth)]
     calibration = read_calibration(args.camera_info) if args.camera_info else args.intrinsics
     if args.json:
-        inputs = [file for source in sources for file in source.files]
+        inputs = [file for source in sources for file in source.inputs]
         refuse_overwrite(args.json, [*inputs, *filter(None, [args.camera_info])])
         if args.json == args.overlay:
             raise RecapError("--json and --overlay name the same file")
     overlays = OverlayWriter(args.overlay, sources) if args.overlay else None
-    pipeline = make_pipeline(args, args.objects, not args.no_people, dict(args.size))
+    pipeline = make_pipeline(args, args.objects, not args.no_people, dict(args.size), args.outlines)
     skipped: list[RecapError] = []
 
     def skip(error: RecapError) -> None:
