@@ -31,9 +31,9 @@ def look_at_box(model: ObjectModel, frame: Frame, box: Array) -> Sighting | None
     downs = [np.array([0.0, 1.0, 0.0])]
     if frame.fixed_from_camera is not None:
         downs.insert(0, _down(frame.fixed_from_camera[2, :3], rays.mean(0), downs[0]))
-    sighting = _settled(model, frame, _lens(model, rays, downs[0]), None)
+    sighting = _settled(model, frame, model.lens_on(box, frame.camera, downs[0]), None)
     if (sighting is None or sighting.score < _LEAST_SCORE) and downs[0] is not downs[-1]:
-        return _settled(model, frame, _lens(model, rays, downs[-1]), None)
+        return _settled(model, frame, model.lens_on(box, frame.camera, downs[-1]), None)
     return sighting
 
 
@@ -91,13 +91,7 @@ def _settled(model: ObjectModel, frame: Frame, lens: Lens, expected: Pose | None
 def _lens_for(model: ObjectModel, pose: Pose, last: Lens) -> Lens:
     extent = model.solver.extent(pose)
     usual = _down(-last.camera_from_lens[:, 1], extent.mean(0), np.array([0.0, 1.0, 0.0]))
-    return _lens(model, extent, _down(pose.rotation[:, 2], extent.mean(0), usual))
-
-
-def _lens(model: ObjectModel, points: Array, down: Array) -> Lens:
-    camera_from_upright = facing(points.mean(0), down)
-    lens = Lens.around(points @ camera_from_upright, model.category.margin)
-    return replace(lens, camera_from_lens=camera_from_upright @ lens.camera_from_lens)
+    return model.lens(pose, _down(pose.rotation[:, 2], extent.mean(0), usual))
 
 
 def _down(up: Array, view: Array, usual: Array) -> Array:

@@ -20,8 +20,9 @@ _LEAST_AGREEING = 0.6
 _PLAUSIBLE_FACTOR, _PLAUSIBLE_SPREADS = 2.0, 4.0
 """A width that is further than both of these from the expected one is the depth of something else."""
 _LARGEST_CHANGE = 0.15
-"""Likewise for one that differs by this share from the track's, unless it does so at several keyframes running."""
+"""Likewise for one that differs by this share from the track's, unless it does so several times running."""
 _DOUBTS = 3
+_AVERAGED = 10
 _SPREADS = {"depth": 0.006, "configured": 0.015}
 
 
@@ -32,6 +33,7 @@ class Scale:
     category: Category
     configured: float | None = None
     measured: float | None = None
+    _count: int = 0
     _doubts: int = 0
 
     @property
@@ -49,19 +51,22 @@ class Scale:
         """The standard deviation of its logarithm."""
         return _SPREADS.get(self.source, self.category.spread)
 
-    def measure(self, frame: Frame, solver: Solver, pose: Pose, estimate: Estimate) -> bool:
-        """Take the width that brings the posed model onto the frame's depth; False if there is none to trust."""
-        width = _fitting_width(frame, solver, pose, estimate)
+    def take(self, width: float | None) -> bool:
+        """Average in a width that depth gave; False if it is not to be trusted."""
         plausible = max(math.log(_PLAUSIBLE_FACTOR), _PLAUSIBLE_SPREADS * self.category.spread)
         if width is None or abs(math.log(width / (self.configured or self.category.width))) > plausible:
             return False
-        self._doubts = self._doubts + 1 if self.measured and abs(width / self.measured - 1) > _LARGEST_CHANGE else 0
-        if self._doubts in (0, _DOUBTS):
-            self.measured, self._doubts = width, 0
+        last = self.measured or width
+        self._doubts = self._doubts + 1 if abs(width / last - 1) > _LARGEST_CHANGE else 0
+        if 0 < self._doubts < _DOUBTS:
+            return False
+        self._count = 1 if self._doubts else min(self._count + 1, _AVERAGED)
+        self.measured, self._doubts = last + (width - last) / self._count, 0
         return True
 
 
-def _fitting_width(frame: Frame, solver: Solver, pose: Pose, estimate: Estimate) -> float | None:
+def fitting_width(frame: Frame, solver: Solver, pose: Pose, estimate: Estimate) -> float | None:
+    """The width that brings the posed model onto the frame's depth; None if there is too little, or it fits none."""
     if frame.depth is None:
         return None
     chosen = estimate.spread(_POINTS_PER_PART)

@@ -13,13 +13,15 @@ from recap_ros.geometry import boxes
 from recap_ros.geometry.kinematics import SIZE
 from recap_ros.geometry.transforms import apply, invert
 from recap_ros.objects.edges import Edges
+from recap_ros.objects.estimate import Estimate
+from recap_ros.objects.faces import deepened
 from recap_ros.objects.following import AT_REST, MOTION_PER_SECOND, follow
 from recap_ros.objects.glance import Glance
 from recap_ros.objects.model import Sighting
 from recap_ros.objects.places import Place
 from recap_ros.objects.pose import SHIFT, TURN, Belief, Pose
 from recap_ros.objects.reach import joint_steps
-from recap_ros.objects.scale import Scale
+from recap_ros.objects.scale import Scale, fitting_width
 from recap_ros.objects.solver import Solver
 from recap_ros.objects.swatches import Swatches
 
@@ -66,6 +68,7 @@ class Track:
 
     def __init__(self, solver: Solver, frame: Frame, sighting: Sighting, scale: Scale, claim: float = 1.0) -> None:
         self.solver, self.scale, self.claim = solver, scale, claim
+        sighting = deepened(frame, solver, sighting)
         self.belief = sighting.fit.belief
         self.stamp = self._looked = frame.stamp
         self.velocity: Array = np.zeros(len(self.belief.covariance))
@@ -124,7 +127,9 @@ class Track:
         if self.seen == frame.stamp and not self.held:
             self.vantage = np.zeros(3)
             if self._unscaled and frame.depth is not None:
-                self._unscaled = not self.scale.measure(frame, self.solver, self.pose, self.sighting.estimate)
+                self._unscaled = not self.scale.take(
+                    fitting_width(frame, self.solver, self.pose, self.sighting.estimate)
+                )
 
     def urgency(self, period: float) -> float:
         """The time since the network last looked, over the time after which it should; `period` is the usual one."""
@@ -143,6 +148,7 @@ class Track:
         self._looked, followed = frame.stamp, self.seen == frame.stamp
         drift = np.diag((_DRIFT_PER_MOTION * self._moved) ** 2)
         carried = Belief(self.pose, self.belief.covariance + drift)
+        sighting = sighting and deepened(frame, self.solver, sighting)
         sigmas = carried.distance(sighting.fit.belief) if sighting else math.inf
         # A shut object can look like any box, so a fit in just the expected place needs no good score.
         if sighting is None or (sighting.score < _KEEP_SCORE and sigmas > _EXPECTED_SIGMAS):
@@ -228,15 +234,23 @@ class Track:
         self.velocity += (rate - self.velocity) * (1 - math.exp(-self._elapsed / _VELOCITY_SECONDS))
         self.velocity[reached.joints.stop :] = 0
 
+    def _take_depth(self, frame: Frame, estimate: Estimate) -> None:
+        """The width is an average over keyframes, and the distance is this one's."""
+        width = fitting_width(frame, self.solver, self.pose, estimate)
+        self._unscaled = not self.scale.take(width)
+        if width and not self._unscaled:
+            shift = (width / self.scale.width - 1) * self.solver.extent(self.pose).mean(0)
+            self.belief = replace(self.belief, pose=replace(self.pose, translation=self.pose.translation + shift))
+
     def _keep(self, frame: Frame, sighting: Sighting) -> None:
         estimate, self.error = sighting.estimate, sighting.fit.belief.covariance
+        self._take_depth(frame, estimate)
         self.sighting, self._key_pose, self._moved = sighting, self.pose, np.zeros(len(self.velocity))
         self.seen = self._confirmed = frame.stamp
         self._motion, self._change, self._stirred = 0.0, 0.0, False
         self._edges = Edges.of(frame, self.solver, self.pose, sighting)
         self._swatches = Swatches.of(frame, self.solver, self.pose, estimate)
         self._glance = Glance.of(frame, self.place.box)
-        self._unscaled = not self.scale.measure(frame, self.solver, self.pose, estimate)
         self.surfaces = [estimate.coordinates[estimate.parts == part] for part in range(len(self.pose.states) + 1)]
         known = np.sqrt(self.error.diagonal()[self.pose.joints]) < _UNKNOWN_STATE
         shown = np.array([len(surface) >= _LEAST_CELLS for surface in self.surfaces[1:]])

@@ -111,7 +111,7 @@ class ObjectTracker:
             names = (f"{self.model.category.name}_{number}" for number in itertools.count(1))
             name = next(name for name in names if name not in self.tracks and name not in self.lost)
         elif (lost := self.lost.pop(name)).place.same(place):
-            sighting, scale.measured = unflipped(self.model.solver, sighting, lost.pose), lost.scale.measured
+            sighting, scale = unflipped(self.model.solver, sighting, lost.pose), lost.scale
         self.tracks[name] = Track(self.model.solver, frame, sighting, scale, claim)
 
     def results(self, frame: Frame) -> list[ArticulatedObject]:
