@@ -1,13 +1,14 @@
-# make setup   the virtual environment, the encoder and the compiled graphs
+# make setup   the virtual environment, the encoder and the compiled graphs; EXTRAS=none for a robot
 # make demo    the embedded clip through the nodes; SOURCE=0 for a webcam, SOURCE=path for a video, bag or folder
 # make test    lint, types, import rules, colcon build and colcon test
 
 SOURCE ?= demo
 OVERLAY ?= runs/demo.mp4
-export PYTHON SOURCE OVERLAY
+EXTRAS ?= all
+export PYTHON SOURCE OVERLAY EXTRAS
 
 BIN := .venv/bin
-INSTALLED := .venv/.installed-$(or $(ROS_DISTRO),wheels)
+INSTALLED := .venv/.installed-$(or $(ROS_DISTRO),wheels)$(if $(filter none,$(EXTRAS)),-robot)
 WARM := .venv/.warm
 
 .PHONY: setup demo lint build test

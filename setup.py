@@ -52,7 +52,7 @@ setup(
         "scipy>=1.11",
         "shapely>=2.1",
         "threadpoolctl>=3.1",
-        "torch>=2.5",
+        "torch>=2.5.0a0",  # JetPack's builds are pre-releases, which pip would otherwise replace.
         "transforms3d>=0.4.2",
     ],
     extras_require={

@@ -23,6 +23,10 @@
     tf_mode: all
     # Seconds for which an image may wait for its depth and its transform. (live)
     max_wait: 0.1
+    # Results that go out more than this many seconds after their stamp cause a warning; 0 for never. (live)
+    max_age: 1.0
+    # A static frame to add at the camera, with x forward and z up, for RViz; empty for none.
+    view_frame: ""
     # Seconds for which a lost object is reported and keeps its id. (live)
     keep_lost: 5.0
     # raw, or compressed to read <image>/compressed.
@@ -60,6 +64,10 @@
     tf_mode: all
     # Seconds for which an image may wait for its depth and its transform. (live)
     max_wait: 0.1
+    # Results that go out more than this many seconds after their stamp cause a warning; 0 for never. (live)
+    max_age: 1.0
+    # A static frame to add at the camera, with x forward and z up, for RViz; empty for none.
+    view_frame: ""
     # Seconds for which a lost person is reported. (live)
     keep_lost: 5.0
     # raw, or compressed to read <image>/compressed.

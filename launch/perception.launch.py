@@ -28,7 +28,7 @@ ARGUMENTS = {
     "fov_deg": ("", "The horizontal field of view of an uncalibrated camera; empty leaves it to recap_params."),
     "source": ("", "Play this on the image topic: demo, a webcam's number, or an image, folder, video or bag."),
     "rviz": ("false", "Whether to start RViz."),
-    "rviz_frame": ("", "RViz's fixed frame; empty for fixed_frame, else replay_link with a source, else camera_link."),
+    "rviz_frame": ("", "RViz's fixed frame; empty for fixed_frame, else an upright one at the camera."),
     "use_sim_time": ("false", "Whether to take the time from /clock."),
     "recap_namespace": ("recap", "The namespace of the nodes and their outputs."),
     "recap_params": (str(CONFIG / "perception.yaml"), "The parameter file."),
@@ -51,6 +51,10 @@ def nodes(context: LaunchContext) -> list[Node]:
 
     common = {"namespace": given["recap_namespace"], "output": "screen"}
     clock = {"use_sim_time": enabled("use_sim_time")}
+    rviz_frame = given["rviz_frame"] or given["fixed_frame"]
+    view = {}
+    if enabled("rviz") and not rviz_frame:
+        rviz_frame = view["view_frame"] = f"{given['recap_namespace']}/view".lstrip("/")
 
     def node(executable: str, *names: str, **options: object) -> Node:
         """One of our nodes. Those of the named arguments that were given replace the file's values."""
@@ -59,7 +63,7 @@ def nodes(context: LaunchContext) -> list[Node]:
             for name in names
             if given[name]
         }
-        options |= {"parameters": [parameter_file, values | clock], "remappings": inputs}
+        options |= {"parameters": [parameter_file, values | clock | view], "remappings": inputs}
         return Node(package=PACKAGE, executable=executable, name=executable, **common, **options)
 
     started = []
@@ -75,8 +79,7 @@ def nodes(context: LaunchContext) -> list[Node]:
         # Launch would fail only after starting the other nodes, and leave them running.
         if "rviz2" not in get_packages_with_prefixes():
             raise RuntimeError("rviz:=true needs RViz: sudo apt install ros-$ROS_DISTRO-rviz2")
-        frame = given["rviz_frame"] or given["fixed_frame"] or ("replay_link" if given["source"] else "camera_link")
-        arguments = ["-d", str(CONFIG / "perception.rviz"), "-f", frame]
+        arguments = ["-d", str(CONFIG / "perception.rviz"), "-f", rviz_frame]
         topics = [(f"/recap/{topic}", topic) for topic in RVIZ_TOPICS]
         started.append(
             Node(

@@ -57,6 +57,8 @@ install() { "$python" -m pip install --quiet --disable-pip-version-check "${pins
 
 install_torch() {
   if has_module torch; then
+    "$python" -c 'import sys, torch; sys.exit(tuple(map(int, torch.__version__.split(".")[:2])) < (2, 5))' ||
+      fail "the torch that is installed is older than 2.5, or broken; install a later one (JetPack 6.1 has it)"
     say "keeping the torch that is installed"
   elif nvidia-smi --list-gpus >/dev/null 2>&1; then
     say "installing torch $TORCH for CUDA (several GB)"
@@ -74,7 +76,9 @@ pins=(--constraint requirements/pins.txt --constraint "requirements/numpy$(numpy
 install setuptools
 install_torch
 say "installing the libraries"
-install --no-build-isolation --use-pep517 --editable '.[train,test,lint]' \
+extras='[train,test,lint]'
+[[ ${EXTRAS:-} != none ]] || extras=
+install --no-build-isolation --use-pep517 --editable ".$extras" \
   colcon-bash colcon-output colcon-ros colcon-test-result colcon-zsh
 if [[ ! $distro ]]; then
   say "no ROS 2 distribution is sourced: installing Jazzy's wheels"

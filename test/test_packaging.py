@@ -11,8 +11,14 @@ from pathlib import Path
 
 import grimp
 import pytest
+from packaging.specifiers import SpecifierSet
 
 ROOT = Path(__file__).parents[1]
+SETUP = (ROOT / "setup.py").read_text()
+PACKAGES = ("recap_ros", "recap_offline")
+PEERS = ("mediapipe", "menpo", "menpofit")
+"""They run in environments of their own."""
+
 SOURCES = ("recap_ros", "offline", "launch", "config", "resource", "package.xml", "setup.py", "setup.cfg", "LICENSE")
 
 
@@ -28,18 +34,38 @@ def checkout(tmp_path):
     return copy
 
 
-def test_every_imported_library_is_declared():
-    packages = {"recap_ros", "recap_offline"}
-    graph = grimp.build_graph(*packages, include_external_packages=True, cache_dir=None)
-    # MediaPipe is a peer that runs in an environment of its own.
-    imported = (
-        {module.partition(".")[0] for module in graph.modules} - packages - {"mediapipe", *sys.stdlib_module_names}
-    )
-    declared = re.findall(r'"([\w-]+)(?:>=[\d.]+)?"', (ROOT / "setup.py").read_text())
-    declared += re.findall(r"<exec_depend>(\w+)<", (ROOT / "package.xml").read_text())
+@pytest.fixture(scope="module")
+def graph():
+    return grimp.build_graph(*PACKAGES, include_external_packages=True, cache_dir=None)
+
+
+def undeclared(modules, requirements):
+    """The libraries among some modules that neither this part of setup.py nor package.xml names."""
+    imported = {module.partition(".")[0] for module in modules} - {*PACKAGES, *PEERS, *sys.stdlib_module_names}
+    declared = re.findall(r'"([\w-]+)(?:>=[\w.]+)?"', requirements)
+    declared += [
+        name.removesuffix("_py") for name in re.findall(r"<exec_depend>(\w+)<", (ROOT / "package.xml").read_text())
+    ]
     providers = packages_distributions()
-    names = {module: {module, *(name.lower() for name in providers.get(module, []))} for module in imported}
-    assert [module for module in imported if names[module].isdisjoint(declared)] == []
+    return [name for name in imported if {name, *map(str.lower, providers.get(name, []))}.isdisjoint(declared)]
+
+
+def test_every_imported_library_is_declared(graph):
+    assert undeclared(graph.modules, SETUP) == []
+
+
+def test_the_robot_needs_no_extra(graph):
+    verbs = {f"recap_offline.cli.{name}" for name in ("main", "run", "doctor")}
+    ours = verbs | graph.find_descendants("recap_ros")
+    needed = {module for name in ours for module in graph.find_upstream_modules(name)}
+    assert undeclared(needed, SETUP.partition("extras_require")[0]) == []
+
+
+def test_every_library_is_pinned_and_a_pre_release_of_torch_is_kept():
+    pins = "".join(path.read_text() for path in (ROOT / "requirements").glob("*.txt"))
+    libraries = re.findall(r'^ +"([\w-]+)(>=[\w.]+)?",', SETUP, re.MULTILINE)
+    assert [name for name, _ in libraries if f"\n{name}==" not in pins] == ["torch"]
+    assert "2.5.0a0+872d972e41.nv24.8" in SpecifierSet(dict(libraries)["torch"])
 
 
 def test_the_wheel_holds_every_file_of_both_packages(checkout, tmp_path):

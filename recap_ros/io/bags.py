@@ -127,7 +127,7 @@ def _colour_messages(
 
 
 def _shots(reader: AnyReader, path: Path, topic: str, depth_topic: str | None, skip: Skip) -> Iterator[Shot]:
-    depths = RecentDepth()
+    depths = RecentDepth(2 * _HELD_MOST)
     for index, (message, recorded, calibration) in enumerate(_colour_messages(reader, topic, depth_topic, depths)):
         try:
             image, depth = decode_message(message), depths.paired(message)

@@ -18,7 +18,6 @@ MOST_APART = 0.08
 """The seconds by which a depth image's stamp may differ from the colour image's."""
 
 _KEPT_SECONDS = 1.0
-_KEPT_MOST = 32
 _DROPOUT = 0.5
 _DUE = 0.6
 """After this share of the depth's period, the next depth image will be nearer in time than the last."""
@@ -65,10 +64,10 @@ def check_registered(depth: Any, colour: Any) -> None:
 
 
 class RecentDepth:
-    """The last second of a depth topic."""
+    """The last second of a depth topic, in at most `most` messages."""
 
-    def __init__(self) -> None:
-        self._messages: deque[tuple[float, Any]] = deque(maxlen=_KEPT_MOST)
+    def __init__(self, most: int) -> None:
+        self._messages: deque[tuple[float, Any]] = deque(maxlen=most)
 
     def __bool__(self) -> bool:
         return bool(self._messages)

@@ -151,8 +151,10 @@ def play(source: Source, overlay: Path, replay_parameters: dict[str, object]) ->
         def start(name: str, parameters: dict[str, object]) -> Popen[bytes]:
             return stack.enter_context(running(node_command(name, _NAMESPACE, _IMAGE, parameters)))
 
-        # A paced camera pauses whenever this machine is slow, which is no reason to report it silent.
-        nodes = {name: start(name, {"camera_timeout": _PATIENCE}) for name in ("object_node", "people_node")}
+        # A paced camera pauses whenever this machine is slow, which is no reason to report it silent or late.
+        nodes = {
+            name: start(name, {"camera_timeout": _PATIENCE, "max_age": 0}) for name in ("object_node", "people_node")
+        }
         pace = "" if source.kind == "webcam" else _ANSWER
         replay = start("replay_node", {"source": source.name, "loop": False, "paced_by": pace, **replay_parameters})
         _spin(recorder, replay, nodes)

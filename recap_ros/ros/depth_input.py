@@ -16,6 +16,7 @@ from recap_ros.ros.subscription import MatchedSubscription, is_remapped
 _QUEUE = 3
 """The newest image's depth is not always the newest."""
 
+_KEPT = 8
 _TOLERATED_MISSES = 10
 
 
@@ -23,7 +24,7 @@ class DepthInput:
     """Subscribes to `depth`, and says why it is not used."""
 
     def __init__(self, node: Node) -> None:
-        self.recent = RecentDepth()
+        self.recent = RecentDepth(_KEPT)
         topic = node.resolve_topic_name("depth")
         kind = CompressedImage if topic.endswith(("/compressed", "/compressedDepth")) else Image
         self.subscription = MatchedSubscription(node, kind, topic, self.recent.add, queue=_QUEUE)

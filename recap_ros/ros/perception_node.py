@@ -14,7 +14,6 @@ from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
-from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
 from recap_ros.errors import RecapError
@@ -25,11 +24,12 @@ from recap_ros.options import limit_threads
 from recap_ros.pipeline import Pipeline
 from recap_ros.ros.camera_input import CameraInput
 from recap_ros.ros.markers import MarkerBoard
-from recap_ros.ros.messages import image_message, seconds, status_message, transform_matrix, transform_message
+from recap_ros.ros.messages import image_message, seconds, status_message
 from recap_ros.ros.parameters import Parameters
-from recap_ros.ros.publishers import QUEUE, TF_QUEUE
+from recap_ros.ros.publishers import QUEUE
 from recap_ros.ros.settings import PerceptionSettings, check_sizes, frame_prefix, size_rules, sizes_of
 from recap_ros.ros.status import Meter, ProblemLog, Roster
+from recap_ros.ros.tf_output import TfOutput
 from recap_ros.scene import Scene
 
 Settings = TypeVar("Settings", bound=PerceptionSettings)
@@ -37,6 +37,8 @@ Settings = TypeVar("Settings", bound=PerceptionSettings)
 _WATCH_PERIOD = 0.1
 _REPORT_PERIOD = 1.0
 _WARNING_PERIOD = 5.0
+_RECORDED = 3600.0
+"""An image that is older than this many seconds is a recording's, not a late one."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
         self._status = self.create_publisher(DiagnosticArray, f"{group}/status", QUEUE)
         self._markers = self.create_publisher(MarkerArray, f"{group}/markers", QUEUE)
         self._overlay = self.create_publisher(Image, f"{group}/overlay", 1)
-        self._tf = self.create_publisher(TFMessage, "/tf", TF_QUEUE)
+        self._tf = TfOutput(self, self.settings)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", QUEUE)
         self._board, self._meter = MarkerBoard(), Meter()
         self._frame_id = self._fault = ""
@@ -163,6 +165,7 @@ class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
             scene = self._pipeline.process(frame)
             self._frame_id, self._silent = message.header.frame_id.lstrip("/"), False
             header = Header(stamp=message.header.stamp, frame_id=self._frame_id)
+            self._tf.publish_view(header)
             self._publish(header, scene, metric=not self._input.not_metric)
             age = seconds(self.get_clock().now().to_msg()) - frame.stamp
             if self._overlay.get_subscription_count():
@@ -196,26 +199,8 @@ class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
         self.release({track.name for track in status.status})
 
     def publish_tf(self, header: Header, edges: Sequence[TransformStamped]) -> bool:
-        """Send the frames of this image's tracks as the parameters ask, and say whether any went.
-
-        Edges that hang on the image's frame are the roots. With a `fixed_frame` they hang on that, so that tf2 holds
-        their last pose in the room, and not in front of the camera; nothing goes while the camera cannot be placed.
-        """
-        if self.settings.tf_mode == "root":
-            edges = [edge for edge in edges if edge.header.frame_id == header.frame_id]
-        if fixed := self.settings.fixed_frame.lstrip("/"):
-            if self.frame is None or self.frame.fixed_from_camera is None:
-                return False
-            pose = self.frame.fixed_from_camera
-            edges = [
-                transform_message(header.stamp, fixed, edge.child_frame_id, pose @ transform_matrix(edge.transform))
-                if edge.header.frame_id == header.frame_id
-                else edge
-                for edge in edges
-            ]
-        if edges:
-            self._tf.publish(TFMessage(transforms=edges))
-        return bool(edges)
+        """Send the frames of this image's tracks as `TfOutput` does, and say whether any went."""
+        return self.frame is not None and self._tf.publish(header, edges, self.frame.fixed_from_camera)
 
     def _publish_silence(self) -> None:
         """Publish an empty scene, since tf2 would go on answering with the last pose."""
@@ -230,21 +215,25 @@ class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
             if not self._silent and time.monotonic() - self._heard > self.settings.camera_timeout:
                 self._publish_silence()
 
-    def _health(self, frames: bool) -> tuple[bytes, str]:
-        """The level and the cause of what is wrong, given whether any frame was processed since the last report."""
+    def _health(self, figures: dict[str, float]) -> tuple[bytes, str]:
+        """The level and the cause of what is wrong, given the figures since the last report."""
         if self._input is None:
             return DiagnosticStatus.WARN, "not active; activate it with `ros2 lifecycle set`"
-        if self._silent and not frames:
+        if self._silent and not figures["rate_hz"]:
             return DiagnosticStatus.ERROR, self._fault or self._input.silence()
         problem = self._fault or self._input.problem
+        if not problem and 0 < self.settings.max_age < figures.get("frame_age_ms", 0) / 1000 < _RECORDED:
+            problem = (
+                f"results go out over {self.settings.max_age:g} s after their stamps; if processing_ms is small, "
+                "the camera's driver or the network holds images back, or the two clocks differ"
+            )
         return DiagnosticStatus.WARN if problem else DiagnosticStatus.OK, problem
 
     def _report(self) -> None:
         figures = self._meter.report()
-        frames = bool(figures["rate_hz"])
-        if self._input is not None and self._silent and not frames:
+        if self._input is not None and self._silent and not figures["rate_hz"]:
             self._publish_silence()
-        level, problem = self._health(frames)
+        level, problem = self._health(figures)
         if problem != self._fault or not problem:  # A skipped image has had its own warning.
             self._problems.update(problem)
         self._fault = ""

@@ -18,7 +18,6 @@ from tf2_msgs.msg import TFMessage
 
 from recap_ros.errors import RecapError
 from recap_ros.frame import Frame
-from recap_ros.geometry.transforms import rigid
 from recap_ros.io.calibration import camera_from_fov, info_topic
 from recap_ros.io.calibration_file import read_calibration
 from recap_ros.io.playback import limit_size, steady_clock, time_images
@@ -28,8 +27,8 @@ from recap_ros.ros.messages import depth_message, image_message, info_message, t
 from recap_ros.ros.parameters import Parameters
 from recap_ros.ros.publishers import LATCHED
 from recap_ros.ros.settings import ReplaySettings
+from recap_ros.ros.tf_output import LINK_FROM_OPTICAL
 
-_LINK_FROM_OPTICAL = rigid([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 _RESEND_PERIOD = 1.0
 _WARNING_PERIOD = 5.0
 _MIN_WAIT = 1e-4
@@ -61,7 +60,7 @@ class ReplayNode(Node):
         self._started, self._first_stamp = time.monotonic(), self.get_clock().now()
         if self.settings.link_frame:
             frames = self.settings.link_frame, self.settings.frame_id
-            link = transform_message(self._first_stamp.to_msg(), *frames, _LINK_FROM_OPTICAL)
+            link = transform_message(self._first_stamp.to_msg(), *frames, LINK_FROM_OPTICAL)
             self.create_publisher(TFMessage, "/tf_static", LATCHED).publish(TFMessage(transforms=[link]))
         self._timer = self.create_timer(_MIN_WAIT, self._on_timer, clock=Clock(clock_type=ClockType.STEADY_TIME))
         self.get_logger().info(f"playing {self._source.name} on {self._images.topic_name}")

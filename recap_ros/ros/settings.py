@@ -56,6 +56,10 @@ class PerceptionSettings:
         choices=("all", "root"),
         live=True,
     )
+    view_frame: str = setting("", "A static, upright frame to add at the camera, for RViz; empty for none.")
+    max_age: float = setting(
+        1.0, "Results that go out later than this many seconds cause a warning; 0 never.", live=True
+    )
     max_wait: float = setting(0.1, "Seconds for which an image may wait for its depth and its transform.", live=True)
     device: str = setting("cpu", "Where the networks run: cpu, cuda or cuda:N.")
     threads: int = setting(1, "The most threads that one network may use.", limits=(1, 256))

@@ -68,7 +68,7 @@ def test_compressed_depth_as_image_transport_writes_it():
 
 
 def test_depth_is_awaited_only_while_a_nearer_one_should_come():
-    recent = RecentDepth()
+    recent = RecentDepth(8)
     for stamp in (1.0, 1.1, 1.2):
         recent.add(raw(MILLIMETRES, stamp=stamp))
     due = [recent.is_due(SimpleNamespace(header=header(stamp))) for stamp in (1.1, 1.2, 1.25, 1.3, 2.0)]

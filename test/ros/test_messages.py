@@ -17,7 +17,6 @@ from recap_ros.io.encodings import decode_message
 from recap_ros.ros.markers import MarkerBoard, object_markers, person_markers
 from recap_ros.ros.messages import image_message, info_message, status_values
 from recap_ros.ros.object_messages import SURFACE_POINT, detections_message, joint_state_message, surface_cloud
-from recap_ros.ros.people_messages import LANDMARK, outline_cloud, polygon_message, select_person
 from recap_ros.ros.settings import frame_prefix
 from recap_ros.ros.status import Roster, dropped_frames
 
@@ -61,41 +60,6 @@ def test_a_detection_has_the_base_pose_and_a_box_round_all_parts():
     np.testing.assert_allclose(xyz(result.pose.pose.position), CAMERA_FROM_BASE[:3, 3])
     np.testing.assert_allclose(xyz(detection.bbox.size), (0.23, 0.32, 0.24))
     np.testing.assert_allclose(xyz(detection.bbox.center.position), (-0.2, 0.09, 1.005))
-
-
-def test_the_nearest_person_is_selected_and_stays_so():
-    near, far = person("near", 1.0), person("far", 3.0)
-    assert select_person([far, near], "", "") is near
-    assert select_person([far, near], "", "far") is far
-    assert select_person([far, near], "", "gone") is near
-    assert select_person([far, near], "far", "near") is far
-    assert select_person([far, near], "gone", "near") is None
-    assert select_person([], "", "near") is None
-
-
-def test_a_polygon_is_the_outline_in_metres():
-    arm = person().outlines["left_arm"]
-    np.testing.assert_allclose([xyz(point) for point in sent(polygon_message(HEADER, arm)).polygon.points], arm.points)
-    assert not polygon_message(HEADER, None).polygon.points
-
-
-@pytest.mark.parametrize("metric", [True, False])
-def test_the_cloud_numbers_people_parts_and_landmarks(metric):
-    arm = person().outlines["left_arm"]
-    cloud = sent(outline_cloud(HEADER, [person(), replace(person(), outlines={"right_arm": arm})], metric))
-    points = np.frombuffer(cloud.data, LANDMARK)
-    assert (cloud.width, cloud.row_step, cloud.is_dense) == (58, len(cloud.data), metric)
-    assert points[["person", "part", "landmark"]][[0, 28, 30]].tolist() == [(0, 0, 0), (0, 0, 28), (1, 1, 1)]
-    assert points[["u", "v"]][0].tolist() == (520, 200)
-    np.testing.assert_allclose(points["z"], 2.0 if metric else np.nan)
-    assert outline_cloud(HEADER, [], metric).width == 0
-
-
-def test_sensor_msgs_py_reads_the_cloud():
-    point_cloud2 = pytest.importorskip("sensor_msgs_py.point_cloud2", reason="it comes with a ROS 2 distribution only")
-    points = point_cloud2.read_points(outline_cloud(HEADER, [person()], True))
-    assert points["landmark"].tolist() == list(range(29))
-    np.testing.assert_allclose(points["x"], person().outlines["left_arm"].points[:, 0])
 
 
 def test_cv_bridge_reads_the_image():

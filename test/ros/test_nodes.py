@@ -6,12 +6,15 @@ import time
 import cv2
 import numpy as np
 import pytest
+from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticStatus
-from harness import STILL, call, has_joint, matrix, send, set_parameter, until
+from harness import FRAME, STILL, call, has_joint, matrix, send, set_parameter, until
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker
 
 from hand_built import picture, write_video
@@ -99,6 +102,22 @@ def test_only_the_newest_frame_is_processed(rig):
         process.send_signal(signal.SIGCONT)
     rig.wait(lambda: rig.find("objects/status", burst[-1].header.stamp))
     assert sum(bool(rig.find("objects/status", message.header.stamp)) for message in burst) < 15
+
+
+def test_a_camera_that_sends_old_frames_is_reported_and_gets_an_upright_frame(rig):
+    rig.start("object_node", view_frame="view")
+    rig.camera()
+    rig.subscribe("/tf_static", TFMessage, LATCHED)
+
+    def late():
+        header = Header(stamp=Time(sec=int(time.time()) - 5), frame_id=FRAME)
+        rig.send(image_message(header, picture()), info_message(header, Camera.guess(64, 48)))
+
+    status = rig.diagnosis("object_node", "results go out over 1 s after their stamps", late)
+    assert float(status_values(status)["frame_age_ms"]) > 5000
+    (edge,) = rig.wait(lambda: rig.received["/tf_static"])[0].transforms
+    assert (edge.header.frame_id, edge.child_frame_id) == (FRAME, "view")
+    np.testing.assert_allclose(matrix(edge)[:3, [0, 2]].T, [(0, 0, 1), (0, -1, 0)], atol=1e-9)
 
 
 def test_a_silent_camera_loses_the_tracks_and_its_return_brings_them_back(rig):

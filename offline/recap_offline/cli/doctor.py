@@ -59,7 +59,7 @@ def _release(version: str) -> list[int]:
 def _install(args: argparse.Namespace) -> Findings:
     yield "ok", f"Python {platform.python_version()} on {platform.machine()}: {sys.executable}"
     try:
-        needed = [re.fullmatch(r"([\w-]+)>=([\d.]+)", line) for line in metadata.requires("recap_ros") or ()]
+        needed = [re.fullmatch(r"([\w-]+)>=([\d.]+)(?:a\d+)?", line) for line in metadata.requires("recap_ros") or ()]
     except metadata.PackageNotFoundError:
         raise RecapError(f"recap_ros is not installed for this Python; {_REINSTALL}") from None
     good = []
