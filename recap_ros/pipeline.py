@@ -14,7 +14,7 @@ from recap_ros.geometry.camera import Camera
 from recap_ros.inference.encoder import Encoder
 from recap_ros.inference.model_file import available
 from recap_ros.inference.runtime import Runtime
-from recap_ros.inference.search import Search
+from recap_ros.inference.search import LEISURELY, PROMPT, Search
 from recap_ros.objects.result import ArticulatedObject
 from recap_ros.objects.tracker import ObjectTracker, object_trackers
 from recap_ros.objects.turns import Turns
@@ -69,7 +69,7 @@ class Pipeline:
         finders |= {_OUTLINE + name: tracker.find for name, tracker in self.outline_trackers.items()}
         if self.people_tracker is not None:
             finders[_PEOPLE] = self.people_tracker.find
-        self.search = Search(encoder, finders, background=live)
+        self.search = Search(encoder, finders, background=live, period=PROMPT if people else LEISURELY)
         self.reset()
 
     def configure(self, sizes: Mapping[str, float], keep_lost: float) -> None:

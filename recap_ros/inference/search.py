@@ -18,9 +18,9 @@ from recap_ros.inference.tokens import PATCH, SEARCH_CELLS
 
 Findings = dict[str, list[Detection]]
 
-_PERIOD = 0.75
-"""With a search and a close look on top, this finds a newcomer within a second."""
-_HURRIED_PERIOD, _HURRIED_SECONDS = 0.5, 5.0
+PROMPT, LEISURELY = 0.75, 1.5
+"""Seconds between searches. With a search and a close look on top, the first finds a newcomer within a second."""
+_HURRIED_PERIOD, _HURRIED_SECONDS, _PROMPT_SECONDS = 0.5, 5.0, 60.0
 _WHOLE_PERIOD = 4.0
 _THUMBNAIL = np.array([48, 36])
 _CHANGE_LEVELS = 14
@@ -42,26 +42,32 @@ def search_size(width: int, height: int) -> tuple[int, int]:
 class Search:
     """Encodes a frame once for all finders: the part of it that has changed, and now and then the whole.
 
+    While the view keeps changing, it does so once in `period` seconds, and more often after a loss.
     With `background`, the work runs on another thread and its findings come with a later frame.
     """
 
     def __init__(
-        self, encoder: Encoder, finders: Mapping[str, Callable[[Array], list[Detection]]], background: bool = False
+        self,
+        encoder: Encoder,
+        finders: Mapping[str, Callable[[Array], list[Detection]]],
+        background: bool = False,
+        period: float = PROMPT,
     ) -> None:
         self._encoder = encoder
         self._finders = finders
+        self._period = period
         self._worker = ThreadPoolExecutor(1, "recap_search") if background else None
         self.reset()
 
     def reset(self) -> None:
         """Forget the last search, so that the next frame is searched at once."""
-        self._stamp = self._whole_stamp = self._hurried = -math.inf
+        self._stamp = self._whole_stamp = self._loss = -math.inf
         self._searched: Array = np.zeros((*_THUMBNAIL[::-1], 3), np.uint8)
         self._pending: Future[Findings] | None = None
 
     def hurry(self, stamp: float) -> None:
         """Something was lost: search the whole frame soon, and for a while more often and behind what is tracked."""
-        self._whole_stamp, self._hurried = -math.inf, stamp + _HURRIED_SECONDS
+        self._whole_stamp, self._loss = -math.inf, stamp
 
     def update(self, frame: Frame, tracked: Sequence[Array] = ()) -> Findings:
         """This frame's findings; empty if none are due. Change inside the `tracked` boxes calls for no search."""
@@ -70,8 +76,9 @@ class Search:
                 return {}
             finished, self._pending = self._pending, None
             return finished.result()
-        elapsed, hurried = frame.stamp - self._stamp, frame.stamp < self._hurried
-        if elapsed < (_HURRIED_PERIOD if hurried else _PERIOD):
+        elapsed, hurried = frame.stamp - self._stamp, frame.stamp - self._loss < _HURRIED_SECONDS
+        period = PROMPT if frame.stamp - self._loss < _PROMPT_SECONDS else self._period
+        if elapsed < (_HURRIED_PERIOD if hurried else period):
             return {}
         size = frame.camera.width, frame.camera.height
         thumbnail, free = shrink(frame.image, *_THUMBNAIL.tolist()), _outside(() if hurried else tracked, size)

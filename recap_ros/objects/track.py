@@ -39,7 +39,9 @@ _STIRRED = 0.15
 _LONGEST_STEP = 0.25
 _LONGEST_UNCONFIRMED = 1.5
 _DRIFT_PER_ROOT_SECOND = {"turn": 0.01, "shift": 0.03, "state": 0.015, "shape": 0.1}
-_DRIFT_PER_MOTION = 0.5
+_DRIFT_PER_ROOT_MOTION = 0.1
+_ALIKE_SECONDS = 0.3
+"""Keyframes that are nearer in time than this err alike, and together count as one."""
 _EXPECTED_SIGMAS = 4.0
 _SAME_POSE_SIGMAS = 7.0
 _VELOCITY_SECONDS = 0.04
@@ -51,7 +53,7 @@ _HANDLE_GAIN = 0.3
 _SAME_CAMERA_POSE = 1e-4
 _BUILT_IN_FREEDOM = 0.15
 """Furniture moves in a fixed frame only by the errors of the camera's pose and of the scale."""
-_WHOLE, _FILLING, _RESTING_SPEED = 0.8, 0.6, 0.5
+_WHOLE, _FILLING, _RESTING_SPEED = 0.8, 0.6, 0.3
 
 
 class Track:
@@ -119,7 +121,7 @@ class Track:
         was_held, self.held = self.held, anchored and self._too_near()
         if self.held:
             self._hold(frame)
-        elif followed and not (carried or was_held) and self._glance.holds(frame):
+        elif followed and not (carried or was_held) and self._glance and self._glance.holds(frame):
             self.seen = frame.stamp
             self._note_motion(self.pose)
         else:
@@ -133,7 +135,7 @@ class Track:
 
     def urgency(self, period: float) -> float:
         """The time since the network last looked, over the time after which it should; `period` is the usual one."""
-        if self.held:
+        if self.held or self._looked == self.stamp:
             return 0.0
         if self.seen < self.stamp:
             return max((self.stamp - self._looked) / _UNFOLLOWED_PERIOD, 1.0)
@@ -146,7 +148,7 @@ class Track:
     def correct(self, frame: Frame, sighting: Sighting | None) -> bool:
         """Take in this frame's keyframe; False if the object is gone."""
         self._looked, followed = frame.stamp, self.seen == frame.stamp
-        drift = np.diag((_DRIFT_PER_MOTION * self._moved) ** 2)
+        drift = np.diag(_DRIFT_PER_ROOT_MOTION**2 * np.abs(self._moved))
         carried = Belief(self.pose, self.belief.covariance + drift)
         sighting = sighting and deepened(frame, self.solver, sighting)
         sigmas = carried.distance(sighting.fit.belief) if sighting else math.inf
@@ -154,7 +156,9 @@ class Track:
         if sighting is None or (sighting.score < _KEEP_SCORE and sigmas > _EXPECTED_SIGMAS):
             return followed and self._change <= 1 and (self._motion <= 1 or self._recently_confirmed(frame))
         measured = self._with_known_depth(sighting.fit.belief)
-        self.belief = carried.fused(measured) if sigmas < _SAME_POSE_SIGMAS else measured
+        weight = min((frame.stamp - self._confirmed) / _ALIKE_SECONDS, 1.0) if followed else 1.0
+        weighted = replace(measured, covariance=measured.covariance / weight)
+        self.belief = carried.fused(weighted) if sigmas < _SAME_POSE_SIGMAS else measured
         if not followed and sigmas < _SAME_POSE_SIGMAS:
             # A keyframe's correction is no motion, unless nothing else has measured this frame's.
             self._note_motion(self.pose)
@@ -223,7 +227,7 @@ class Track:
             self._change = self._swatches.changed(frame, self.solver, self.pose) / _KEYFRAME_CHANGE
             self._motion = _apparent_motion(self.pose, self._key_pose) / _KEYFRAME_MOTION
             self._stirred |= max(self._change, self._motion) > _STIRRED or not self.observed.all()
-            self._glance = Glance.of(frame, self.place.box)
+            self._glance = None if np.abs(self.velocity).max() > _RESTING_SPEED else Glance.of(frame, self.place.box)
         else:
             growth += pose.covariance(**MOTION_PER_SECOND) * (2 * min(seconds, 1.0)) ** 2
             self.belief = Belief(pose, self.belief.covariance + growth)
@@ -250,7 +254,7 @@ class Track:
         self._motion, self._change, self._stirred = 0.0, 0.0, False
         self._edges = Edges.of(frame, self.solver, self.pose, sighting)
         self._swatches = Swatches.of(frame, self.solver, self.pose, estimate)
-        self._glance = Glance.of(frame, self.place.box)
+        self._glance: Glance | None = Glance.of(frame, self.place.box)
         self.surfaces = [estimate.coordinates[estimate.parts == part] for part in range(len(self.pose.states) + 1)]
         known = np.sqrt(self.error.diagonal()[self.pose.joints]) < _UNKNOWN_STATE
         shown = np.array([len(surface) >= _LEAST_CELLS for surface in self.surfaces[1:]])

@@ -77,8 +77,7 @@ class Turns:
             places = [track.place.box for track in retried if track.place.in_view > _INSIDE]
             self._waiting += [_Candidate(tracker, box, _CLEAR_SCORE, frame.stamp) for box in places]
         turns, self._stamp = self._allowance(frame), frame.stamp
-        served: set[str] = set()
-        while turns >= 1 and (turn := self._next(frame, served, hurried=turns < 2)):
+        while turns >= 1 and (turn := self._next(frame, hurried=turns < 2)):
             turn(frame)
             turns, self._last_turn = turns - 1, frame.stamp
         return tuple(item for tracker in self._trackers.values() for item in tracker.results(frame))
@@ -89,7 +88,7 @@ class Turns:
             return math.inf
         return 1 if self._live else max(round(elapsed * _TURNS_PER_SECOND), 1)
 
-    def _next(self, frame: Frame, served: set[str], hurried: bool) -> Callable[[Frame], None] | None:
+    def _next(self, frame: Frame, hurried: bool) -> Callable[[Frame], None] | None:
         """The most urgent turn that is due. Tracks that their edges still follow leave frames free between them."""
         self._waiting = [x for x in self._waiting if frame.stamp - x.stamp < _LONGEST_WAIT and not self._explained(x)]
         resting = hurried and frame.stamp - self._last_turn < SHORTEST_PERIOD
@@ -97,9 +96,7 @@ class Turns:
             (urgency, name, tracker)
             for tracker in self._trackers.values()
             for name, track in tracker.tracks.items()
-            if name not in served
-            and not (resting and track.seen == frame.stamp)
-            and (urgency := track.urgency(tracker.keyframe_period)) >= 1
+            if not (resting and track.seen == frame.stamp) and (urgency := track.urgency(tracker.keyframe_period)) >= 1
         ]
         urgency, name, tracker = max(due, key=lambda turn: turn[0], default=(0.0, "", None))
 
@@ -109,7 +106,6 @@ class Turns:
         candidate = max(self._waiting, key=waited, default=None)
         if candidate is not None and (tracker is None or (hurried and waited(candidate) > urgency)):
             return partial(self._admit, candidate)
-        served.add(name)
         return tracker and partial(tracker.refresh, name)
 
     def _enqueue(self, candidates: Sequence[_Candidate], frame: Frame) -> None:
