@@ -22,6 +22,8 @@ from recap_ros.inference.network.finder import FinderNet
 NAMES = list(GENERATORS)
 PHOTO_SETS = ("doordetect", "coco128", "ewaste", "laptops_web", "lsp_extended")
 SPORTS_PHOTOS = 400
+ROOMS = ("oven", "sink", "bed", "refrigerator", "microwave", "couch", "tv")
+"""Photos with these tend to show doors and drawers that have no box."""
 CROPS, STEPS = 56_000, 4000
 VIEWS = {"scenes": 30_000, "close_ups": 30_000, "photos": 14_000, "photo_close_ups": 14_000}
 FINDER_STEPS = 1500
@@ -31,6 +33,7 @@ def training_photos(job: Job) -> tuple[list[list[Photo]], PhotoPool]:
     """The groups that the finders draw from equally, and the backdrops for renders."""
     sets = {name: read_split(job.extra / name, "train") for name in PHOTO_SETS}
     del sets["lsp_extended"][SPORTS_PHOTOS:]
+    sets["coco128"] = [x for x in sets["coco128"] if not any(a["category"] in ROOMS for a in x.annotations)]
     every = [photo for photos in sets.values() for photo in photos]
     shown = [[photo for photo in every if len(photo.boxes(name))] for name in ("laptop", "cabinet", "drawer")]
     empty = [

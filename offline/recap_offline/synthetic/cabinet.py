@@ -103,8 +103,8 @@ def _appliance(rng: Generator, photos: PhotoPool, microwave: bool) -> Specimen:
 
 def _walls(outer_low: Array, outer_high: Array, low: Array, high: Array) -> Mesh:
     """A box with a cavity that is open towards x."""
-    x0, y0, z0 = outer_low
-    x1, y1, z1 = outer_high
+    x0, _, z0 = outer_low
+    x1, _, z1 = outer_high
     return joined(
         [
             between(outer_low, (x1, low[1], z1)),

@@ -69,7 +69,7 @@ def scene_sample(generators: Sequence[ShapeGenerator], photos: PhotoPool, rng: G
         )
     centre, radius = subjects[0].sphere
     world_from_camera = first.views.draw(rng, centre, 1.2 * radius)
-    reach = min(0.9 * radius / np.linalg.norm(world_from_camera[:3, 3] - centre) * np.exp(rng.uniform(0, 2.3)), 0.8)
+    reach = min(0.9 * radius / np.linalg.norm(world_from_camera[:3, 3] - centre) * np.exp(rng.uniform(0, 2.1)), 0.8)
     world_from_camera = world_from_camera @ rigid(rotation_matrix(np.r_[rng.uniform(-0.6, 0.6, 2) * reach, 0]))
     scene = replace(subjects[0], surfaces=[surface for subject in subjects for surface in subject.surfaces])
     rendering = draw(rng, photos, scene, world_from_camera, reach, round(VIEW * _OVERSAMPLING))
