@@ -67,7 +67,7 @@ class Maps:
 class Lens:
     """Crops round a `shape` at `resolution` pixels per size, and computes one of `FEATURES` there.
 
-    `projection` (TOKEN_WIDTH, C) takes the encoder's tokens to the `learned` channels.
+    `projection` (TOKEN_WIDTH, C) takes the encoder's tokens to the `learned` channels; the other features have none.
     """
 
     feature: str
@@ -91,10 +91,11 @@ class Lens:
     def __call__(self, image: Image, placement: Placement, encoder: Encoder | None) -> Maps:
         """The features round a placed shape. Only the `learned` ones need the encoder."""
         crop, factor, shift = self.crop(image, placement)
-        if self.feature != "learned":
+        if self.projection is None:
             grey = cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY).astype(np.float32)
             return Maps((dense_sift if self.feature == "sift" else intensity)(grey), 1 / factor, -shift / factor)
-        assert encoder is not None and self.projection is not None
+        if encoder is None:
+            raise ValueError("learned features need the encoder")
         tokens = encoder(crop)[0]
         planes = [tokens @ part for part in np.hsplit(self.projection, self.projection.shape[1] // _PLANE)]
         factor, shift = factor * PATCH, shift + factor * (PATCH - 1) * (0.5 + 0.5j)

@@ -19,7 +19,8 @@ EVIDENCE = 4
 
 _OUTLIER = 6.0
 """The squared distance, in standard deviations, between a patch's own best place and the shape's that halves it."""
-_LONGEST_STEP = 0.2
+_LONGEST_STEP = 0.1
+_BRAKE = 0.5
 _DAMPING = 1.0
 _LEAST_SEEN = 0.5
 
@@ -38,8 +39,12 @@ def fit(aam: Aam, image: Image, start: Placement, encoder: Encoder | None = None
     placement, corner = start, complex(image.shape[1], image.shape[0])
     for scale in aam.scales:
         maps = scale.sampler.lens(image, placement, encoder)
+        rate, last = 1.0, np.zeros(scale.hessians.shape[1])
         for _ in range(iterations):
-            placement = placement.undone(_step(scale, maps, placement, corner))
+            step, gradient = _step(scale, maps, placement, corner)
+            # The slopes are averages over a range of errors, so close to the goal full steps overshoot.
+            rate *= _BRAKE if gradient @ last < 0 else 1
+            placement, last = placement.undone(rate * step), step
     residuals, seen = _residuals(scale, maps, placement, corner)
     evidence = _evidence(scale, residuals, seen, placement) if seen.mean() >= _LEAST_SEEN else np.zeros(EVIDENCE)
     return Fit(placement, evidence, float(expit(np.append(evidence, 1) @ aam.judge)) if evidence.any() else 0.0)
@@ -57,8 +62,8 @@ def _residuals(scale: Scale, maps: Maps, placement: Placement, corner: complex) 
     return residuals, inside.mean(1)
 
 
-def _step(scale: Scale, maps: Maps, placement: Placement, corner: complex) -> Array:
-    """The step of the template that best explains the image, under the prior on the weights."""
+def _step(scale: Scale, maps: Maps, placement: Placement, corner: complex) -> tuple[Array, Array]:
+    """The step of the template that best explains the image under the prior on the weights, and the gradient."""
     residuals, weights = _residuals(scale, maps, placement, corner)
     pulls = scale.appearance.descent @ residuals[..., None]
     if not scale.sampler.dense:
@@ -71,7 +76,7 @@ def _step(scale: Scale, maps: Maps, placement: Placement, corner: complex) -> Ar
     gradient = gradient @ scale.sampler.jacobian.reshape(-1, count)
     gradient[SIMILARITY:] += placement.weights[: count - SIMILARITY]
     step = np.linalg.solve(hessian + _DAMPING * np.eye(count), gradient)
-    return step / max(np.abs(step[:SIMILARITY]).max() / _LONGEST_STEP, 1)
+    return step / max(np.abs(step[:SIMILARITY]).max() / _LONGEST_STEP, 1), gradient
 
 
 def _evidence(scale: Scale, residuals: Array, seen: Array, placement: Placement) -> Array:

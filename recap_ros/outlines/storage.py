@@ -46,11 +46,11 @@ class BuiltModel:
             scales.append(view | {"side": sampler.side, "stride": sampler.stride, "modes": sampler.modes})
         region = [self.locator.area, self.locator.centre.real, self.locator.centre.imag]
         settings = {"curves": [asdict(span) for span in self.curves], "scales": scales, "region": region}
-        write_model(path, KIND, tensors, data=data, terms=terms, width=self.width, **settings)
+        write_model(path, KIND, tensors, data=data, terms=terms, name=self.name, width=self.width, **settings)
 
     @classmethod
     def read(cls, name: str | Path) -> BuiltModel:
-        """Load a model by path, or by name from the search path. Its name is its file's."""
+        """Load a model by path, or by name from the search path."""
         file = read_model(name, KIND)
         settings, shape = file.metadata, _unpacked(file.tensors["shape"])
         if unknown := {scale["feature"] for scale in settings["scales"]} - set(FEATURES):
@@ -59,7 +59,7 @@ class BuiltModel:
         area, x, y = settings["region"]
         locator = Locator(file.tensors["locator"], shape.mean, area, complex(x, y))
         curves = tuple(Span(**span) for span in settings["curves"])
-        return cls(file.path.stem, Aam(shape, scales, file.tensors["judge"]), curves, locator, settings["width"])
+        return cls(settings["name"], Aam(shape, scales, file.tensors["judge"]), curves, locator, settings["width"])
 
 
 def _packed(shape: ShapeModel) -> Array:
