@@ -20,7 +20,7 @@ _FIXED_POINT_WEIGHT = 0.1
 _POINT_WEIGHT = 2.0
 _ALIGNMENT_WEIGHT = 0.02
 """The weight of the self-supervised terms beside the supervised ones."""
-_ALIGNED_SAMPLES = 24
+_ALIGNED_SHARE = 0.1
 _ALIGNED_POINTS = 256
 _OBJECT_HALVINGS = 4
 
@@ -60,7 +60,7 @@ class RecapObjective(nn.Module):
         with torch.autocast(turns.device.type, enabled=False):
             cloud = render_losses.rendered_cloud(batch)
             aligned, terms = self._supervised(prediction, cloud, batch, turns, scales)
-            few = slice(_ALIGNED_SAMPLES)
+            few = slice(max(round(_ALIGNED_SHARE * len(turns)), 1))
             points, labels = _sample_cloud(prediction, cloud.mask, few)
             points = points @ aligned.rotation[few].transpose(1, 2) + aligned.translation[few, None]
             observed = Jointed(points, labels, aligned.pivots[few], aligned.directions[few], aligned.states[few])

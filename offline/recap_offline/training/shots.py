@@ -121,13 +121,10 @@ def crop(
     pose = world_from_camera @ rigid(lens.camera_from_lens @ slip)
     rendering = draw(rng, photos, subject, pose, lens.reach, MAP_CELLS * _FINE)
     image, labels = rendering.image, rendering.labels.astype(np.uint8)
-    if not clear and rng.random() < 0.18:
-        patch = _blob(rng, len(image))
-        image[patch], labels[patch] = photos.patch(rng, len(image), len(image))[patch], 0
     image = degrade(np.asarray(cv2.resize(image, (CROP, CROP), interpolation=cv2.INTER_AREA)), rng)
     labels = labels[_FINE // 2 :: _FINE, _FINE // 2 :: _FINE]
-    if not clear and rng.random() < 0.22:
-        _cut_by_frame(rng, image, labels)
+    if not clear:
+        obstruct(rng, photos, image, labels)
     return Crop(image, labels, rendering.depth[_FINE // 2 :: _FINE, _FINE // 2 :: _FINE], lens.reach, invert(pose))
 
 
@@ -149,10 +146,17 @@ def _hands(rng: Generator, generator: ShapeGenerator, specimen: Specimen, world_
     return surfaces
 
 
-def _blob(rng: Generator, side: int) -> Array:
-    mask = np.zeros((side, side), np.uint8)
-    points = (rng.uniform(0.1, 0.9, 2) + rng.normal(0, 0.11, (8, 2))) * side
-    return cv2.fillConvexPoly(mask, cv2.convexHull(points.astype(np.int32)), (1,)) > 0
+def obstruct(rng: Generator, photos: PhotoPool, image: Image, labels: Array) -> None:
+    """Now and then hide some of a crop, and of its map, behind a piece of a photo or beyond the camera's frame."""
+    if rng.random() < 0.18:
+        outline = cv2.convexHull((rng.uniform(0.1, 0.9, 2) + rng.normal(0, 0.11, (8, 2))).astype(np.float32))
+        in_image, in_map = (
+            cv2.fillConvexPoly(np.zeros((side, side), np.uint8), (outline * side).astype(np.int32), (1,)) > 0
+            for side in (len(image), len(labels))
+        )
+        image[in_image], labels[in_map] = photos.patch(rng, len(image), len(image))[in_image], 0
+    if rng.random() < 0.22:
+        _cut_by_frame(rng, image, labels)
 
 
 def _cut_by_frame(rng: Generator, image: Image, labels: Array) -> None:
