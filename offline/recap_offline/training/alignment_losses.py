@@ -26,6 +26,7 @@ WEIGHTS = {
     "rest": 10.0,
     "pivot": 0.1,
     "shared_part": 10.0,
+    "axes": 1.0,
     "centre": 1.0,
     "translation": 1.0,
 }
@@ -48,7 +49,10 @@ class Jointed(NamedTuple):
 
 
 class Template(nn.Module):
-    """The category's learned cloud with its parts and joints, which each instance may displace a little."""
+    """The category's learned cloud with its parts and joints, which each instance may displace a little.
+
+    All instances share its joints, so the spread of their directions over a batch needs no term of its own.
+    """
 
     rest: Tensor
 
@@ -95,14 +99,19 @@ def saturating_chamfer(
 
 
 @torch.no_grad()
-def best_fitting_anchor(candidates: Candidates, cloud: Tensor, template: Tensor) -> Tensor:
-    """The anchor (B,) that brings a subsample of `cloud` (B, N, 3) nearest to the template (Eq. 12)."""
+def anchor_distances(candidates: Candidates, cloud: Tensor, template: Tensor) -> Tensor:
+    """How near (B, 60) each anchor brings a subsample of `cloud` (B, N, 3) to the template. The least wins (Eq. 12)."""
     moved = cloud[:, None, :_ANCHOR_POINTS] @ candidates.rotations.transpose(2, 3) + candidates.translations[:, :, None]
-    return squared_distances(moved, template).amin(-1).sqrt().mean(-1).argmin(1)
+    return squared_distances(moved, template).amin(-1).sqrt().mean(-1)
+
+
+def anchor_score_loss(scores: Tensor, distances: Tensor) -> Tensor:
+    """The distance to expect of an anchor that is drawn by its score."""
+    return (scores.softmax(1) * distances).sum(1).mean()
 
 
 def shortest_rotation(source: Tensor, target: Tensor) -> Tensor:
-    """The (B, 3, 3) rotations that take unit vectors (B, 3) onto others by the least angle."""
+    """The (..., 3, 3) rotations that take unit vectors (..., 3) onto others by the least angle."""
     axis = torch.linalg.cross(source, target)
     sine = (axis.square().sum(-1, keepdim=True) + 1e-12).sqrt()
     return rotation_matrices(axis / sine * torch.atan2(sine, (source * target).sum(-1, keepdim=True)))
@@ -125,15 +134,20 @@ def density_spread(points: Tensor) -> Tensor:
 
 
 def pivot_distance(shape: Jointed) -> Tensor:
-    """A saturating cost of pivots that lie away from their cloud."""
-    nearest = squared_distances(shape.pivots, shape.points).topk(_PIVOT_NEIGHBOURS, largest=False).values
+    """A saturating cost of pivots that lie away from their cloud. It moves the pivots, not the cloud."""
+    nearest = squared_distances(shape.pivots, shape.points.detach()).topk(_PIVOT_NEIGHBOURS, largest=False).values
     return (1 - torch.exp(-_TO_TEMPLATE * nearest.sqrt().mean(-1).square())).mean()
 
 
 def imbalance(observed: Jointed, template: Jointed) -> Tensor:
-    """Hinge costs of a part that nearly vanishes from the template, or from either cloud's labels."""
-    small = functional.relu(_LEAST_PART - template.labels.mean(1)).sum(-1).mean()
-    return small + sum(functional.relu(_LEAST_LABEL - x.labels.mean(1).amin(-1)).mean() for x in (observed, template))
+    """Hinge costs of a part that nearly vanishes from the template, and of a point that rules a part out."""
+    small = functional.relu(_LEAST_PART - template.labels.mean(1)).mean()
+    return small + sum(functional.relu(_LEAST_LABEL - x.labels.amin(-1)).mean() for x in (observed, template))
+
+
+def disagreement(copies: Tensor) -> Tensor:
+    """The squared differences between the joints' copies (J, ...) of one thing, averaged over all pairs of joints."""
+    return 2 * (copies - copies.mean(0)).square().sum(0) / max(len(copies) - 1, 1)
 
 
 def alignment_losses(
@@ -156,7 +170,8 @@ def alignment_losses(
         "balance": imbalance(observed, fitted),
         "rest": (template.states - template.rest).square().mean(),
         "pivot": pivot_distance(observed) + pivot_distance(fitted),
-        "shared_part": (bases - bases.mean(0)).square().sum(-1).mean(),
+        "shared_part": disagreement(bases).sum(-1).mean(),
+        "axes": disagreement(shortest_rotation(observed.directions, fitted.directions).transpose(0, 1)).mean(),
         "centre": template.points.mean(0).square().sum(),
         "translation": translation.square().sum(-1).mean(),
     }
