@@ -8,8 +8,7 @@ import numpy as np
 
 from recap_ros.arrays import Array
 from recap_ros.frame import Frame
-from recap_ros.geometry.kinematics import CENTRE, MIRROR, SIZE
-from recap_ros.geometry.transforms import cross
+from recap_ros.geometry.kinematics import SIZE
 from recap_ros.objects.estimate import Estimate
 from recap_ros.objects.model import Sighting
 from recap_ros.objects.pose import Belief, Pose
@@ -46,8 +45,10 @@ def deepened(frame: Frame, solver: Solver, sighting: Sighting) -> Sighting:
     prior_information = np.pad(np.linalg.inv(prior.covariance), (0, 1))
     for iteration in range(_ITERATIONS):
         normals = solver.articulation(pose).base_from_parts[parts, :3, axes] @ pose.rotation.T / sigmas
-        misses = (normals * (solver.points(pose, parts, coordinates) - metres / width)).sum(1)
-        jacobian = np.c_[_jacobian(solver, pose, parts, coordinates, normals), (normals * metres).sum(1) / width]
+        points = solver.points(pose, parts, coordinates)
+        misses = (normals * (points - metres / width)).sum(1)
+        by_pose = solver.jacobian(pose, parts, coordinates, points - pose.translation, normals)
+        jacobian = np.c_[by_pose, (normals * metres).sum(1) / width]
         tolerance = _OUTLIER_SIGMAS * (1 + np.abs(misses).mean() * (iteration < 2))
         weighted = jacobian.T * (min(_INDEPENDENT_POINTS / len(parts), 1) / (1 + (misses / tolerance) ** 2))
         information = weighted @ jacobian + prior_information
@@ -70,14 +71,3 @@ def _on_faces(solver: Solver, pose: Pose, estimate: Estimate) -> tuple[Array, Ar
     axes, kept = broad.argmin(1), np.isfinite(broad.min(1))
     snapped = np.where(np.arange(3) == axes[:, None], faces, coordinates)
     return parts[kept], snapped[kept], axes[kept], estimate.rays[chosen[kept]]
-
-
-def _jacobian(solver: Solver, pose: Pose, parts: Array, coordinates: Array, slopes: Array) -> Array:
-    articulation = solver.articulation(pose)
-    in_base, slopes_in_base = articulation.points(parts, coordinates), slopes @ pose.rotation
-    by_state = articulation.state_gradient(parts, in_base, slopes_in_base)
-    by_shape = articulation.layout_gradient(parts, coordinates, slopes_in_base)
-    if pose.mirrored:
-        by_shape.reshape(len(parts), -1, 3, 3)[:, :, CENTRE:] *= MIRROR
-    by_shape = by_shape @ solver.space.modes.reshape(by_shape.shape[1], -1)
-    return np.concatenate([cross(in_base @ pose.rotation.T, slopes), slopes, by_state, by_shape], 1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,6 +26,7 @@ from recap_ros.objects.lens import DOWN, Lens
 from recap_ros.objects.pose import Pose
 from recap_ros.objects.reading import Reading
 from recap_ros.objects.solver import Fit, Solver
+from recap_ros.objects.vggt_files import VGGT, VGGT_CELLS, vggt_files
 
 if TYPE_CHECKING:
     from recap_ros.inference.network.deploy import Deployable
@@ -34,7 +36,6 @@ _LEAST_CELLS = 40
 _LEAST_SCORE = 0.05
 _SAME_OBJECT = 0.3
 _DOUBTFUL_ERROR = 0.06
-_WELL_FRAMED = 0.15
 _LOOKS_CLOSED = 0.2
 _BEYOND_BOX = 0.2
 """Points further outside their part's box than this many base widths say little about it."""
@@ -58,22 +59,28 @@ class ObjectModel:
 
     def __init__(self, name: str, encoder: Encoder) -> None:
         model = read_model(name, "object")
-        backbone = read_model(model.metadata["backbone"]["name"], "backbone")
-        if backbone.digest != model.metadata["backbone"]["digest"]:
-            raise RecapError(f"{model.path} was trained on another backbone than {backbone.path}")
         self.category = Category.from_dict(model.metadata["category"])
         self.solver = Solver(self.category, LayoutSpace(**model.group("layout")))
         self.finder = Finder(model, encoder.runtime)
         self._encoder = encoder
-        self._files = model, backbone
-        self.network = encoder.runtime.load(self.torch_network, model.digest + backbone.digest)
+        self._model, trained_on = model, model.metadata["backbone"]
+        self._vggt: list[Path] = []
+        if trained_on["name"] == VGGT:
+            self._vggt, digest = vggt_files()
+        else:
+            self._backbone = read_model(trained_on["name"], "backbone")
+            digest = self._backbone.digest
+        if digest != trained_on["digest"]:
+            raise RecapError(f"{model.path} was trained on another backbone than this '{trained_on['name']}'")
+        self.network = encoder.runtime.load(self.torch_network, None if self._vggt else model.digest + digest)
 
     def torch_network(self) -> Deployable:
         """ReCAP as the torch module from which `network` is made."""
-        from recap_ros.objects.network.recap import deployable
+        from recap_ros.objects.network.recap import deployable, vggt_deployable
 
-        model, backbone = self._files
-        return deployable(backbone.group("backbone"), model.group("recap"), self.category)
+        if self._vggt:
+            return vggt_deployable(self._vggt, self._model.group("recap"), self.category)
+        return deployable(self._backbone.group("backbone"), self._model.group("recap"), self.category)
 
     def lens(self, pose: Pose, down: ArrayLike = DOWN) -> Lens:
         """The lens that frames an object at this pose."""
@@ -83,19 +90,9 @@ class ObjectModel:
         """The lens that frames an object in this box of the image."""
         return Lens.around(camera.rays(boxes.corners(box)), self.category.margin, down)
 
-    def read(self, tokens: Array) -> Reading:
-        """The network's outputs for a crop's tokens."""
-        return Reading(*(output[0] for output in self.network(tokens)))
-
-    def settle(
-        self, frame: Frame, lens: Lens, expected: Array | None = None, mirrored: bool | None = None
-    ) -> Sighting | None:
-        """`look`, and once more if the object turns out to be badly framed."""
-        sighting = self.look(frame, lens, expected, mirrored)
-        if sighting is None or sighting.score < _LEAST_SCORE:
-            return sighting
-        better = self.lens(sighting.fit.belief.pose, lens.camera_from_lens[:, 1])
-        return sighting if lens.difference(better) < _WELL_FRAMED else self.look(frame, better, expected, mirrored)
+    def read(self, crop: Array) -> Reading:
+        """The network's outputs for a crop's tokens; on the `vggt` backbone, for its pixels."""
+        return Reading(*(output[0] for output in self.network(crop)))
 
     def look(
         self, frame: Frame, lens: Lens, expected: Array | None = None, mirrored: bool | None = None
@@ -106,7 +103,7 @@ class ObjectModel:
         without that, the one that faces the camera. It stays `mirrored`, or not, unless it is seen open the other way.
         """
         tokens = self._encoder(lens.crop(frame.image, frame.camera))
-        reading = self.read(tokens)
+        reading = self.read(lens.crop(frame.image, frame.camera, VGGT_CELLS)[None] if self._vggt else tokens)
         seen = (reading.probabilities > _ON_PART) & self._near_its_box(reading)
         if seen.sum() < _LEAST_CELLS or (error := float(np.median(reading.errors[seen]))) > 2 * _DOUBTFUL_ERROR:
             return None

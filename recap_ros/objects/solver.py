@@ -117,21 +117,25 @@ class Solver:
 
     def linearise(self, pose: Pose, constraints: Constraints) -> tuple[Array, Array]:
         """The constraints' misses (N,) in sigmas, and their Jacobian with respect to a step of the pose."""
-        articulation, parts = self.articulation(pose), constraints.parts
-        in_base = articulation.points(parts, constraints.coordinates)
-        turned = in_base @ pose.rotation.T
-        points = turned + pose.translation
+        points = self.points(pose, constraints.parts, constraints.coordinates)
         distances = np.sqrt(np.einsum("ni,ni->n", points, points))
         angles = np.einsum("ni,ni->n", constraints.normals, points) / distances
         slopes = constraints.normals - points * (angles / distances)[:, None]
         slopes /= (distances * constraints.sigmas)[:, None]
-        slopes_in_base = slopes @ pose.rotation
-        by_state = articulation.state_gradient(parts, in_base, slopes_in_base)
-        by_shape = articulation.layout_gradient(parts, constraints.coordinates, slopes_in_base)
+        turned = points - pose.translation
+        return angles / constraints.sigmas, self.jacobian(
+            pose, constraints.parts, constraints.coordinates, turned, slopes
+        )
+
+    def jacobian(self, pose: Pose, parts: Array, coordinates: Array, turned: Array, slopes: Array) -> Array:
+        """Carry `slopes` (N, 3) at points of the model over to a step. `turned` are the points less the translation."""
+        articulation, slopes_in_base = self.articulation(pose), slopes @ pose.rotation
+        by_state = articulation.state_gradient(parts, turned @ pose.rotation, slopes_in_base)
+        by_shape = articulation.layout_gradient(parts, coordinates, slopes_in_base)
         if pose.mirrored:
             by_shape.reshape(len(parts), -1, 3, 3)[:, :, CENTRE:] *= MIRROR
         by_shape = by_shape @ self.space.modes.reshape(by_shape.shape[1], -1)
-        return angles / constraints.sigmas, np.concatenate([cross(turned, slopes), slopes, by_state, by_shape], 1)
+        return np.concatenate([cross(turned, slopes), slopes, by_state, by_shape], 1)
 
 
 def _cost(fit: Fit) -> float:

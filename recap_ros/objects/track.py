@@ -30,7 +30,7 @@ SHORTEST_PERIOD = 0.09
 _UNFOLLOWED_PERIOD = 0.02
 _STILL_PERIODS = 8.0
 """What has not changed waits this many times as long for a keyframe."""
-_KEEP_SCORE = 0.35
+_KEEP_SCORE, _FAINT_SCORE = 0.35, 0.05
 _KEYFRAME_MOTION = 0.15
 """The turn or joint motion after which the edges look too different from their profiles."""
 _KEYFRAME_CHANGE, _WHOLLY_CHANGED = 0.2, 0.6
@@ -153,7 +153,8 @@ class Track:
         sighting = sighting and deepened(frame, self.solver, sighting)
         sigmas = carried.distance(sighting.fit.belief) if sighting else math.inf
         # A shut object can look like any box, so a fit in just the expected place needs no good score.
-        if sighting is None or (sighting.score < _KEEP_SCORE and sigmas > _EXPECTED_SIGMAS):
+        least = _KEEP_SCORE if sigmas > _EXPECTED_SIGMAS else 0.0 if followed else _FAINT_SCORE
+        if sighting is None or sighting.score < least:
             return followed and self._change <= 1 and (self._motion <= 1 or self._recently_confirmed(frame))
         measured = self._with_known_depth(sighting.fit.belief)
         weight = min((frame.stamp - self._confirmed) / _ALIKE_SECONDS, 1.0) if followed else 1.0
@@ -197,6 +198,7 @@ class Track:
         pose, steps = self.pose, joint_steps(frame, self.solver, self.pose, self.scale.width)
         trusted = self.scale.source != "prior"
         if steps is None and trusted:
+            self.observed = np.zeros_like(self.observed)
             return
         if steps is None or not trusted:
             steps = np.full(len(pose.states), np.nan)

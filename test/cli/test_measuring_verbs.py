@@ -3,7 +3,7 @@ from itertools import islice
 import pytest
 
 from recap_offline.cli.main import main
-from recap_offline.evaluation.speed import resized, time_clips
+from recap_offline.evaluation.speed import time_clips
 from recap_ros.io.sources import open_source
 from recap_ros.pipeline import Pipeline
 
@@ -23,9 +23,9 @@ def test_a_fault_gets_one_line(arguments, message):
 
 
 def test_the_benchmark_compares_tracking_with_the_network_on_every_frame():
-    pipeline, frames = Pipeline(), [shot.frame() for shot in islice(open_source("demo").shots(), 60, 68)]
+    pipeline, frames = Pipeline(["laptop"]), [shot.frame() for shot in islice(open_source("demo").shots(), 60, 68)]
     period = pipeline.people_tracker.keyframe_period
-    row = time_clips("small", pipeline, [resized(frames, 360)])
+    row = time_clips("small", pipeline, [frames.copy])
     assert row["frames"] == 8
     assert 0 < row["joint gap °"] < 3
     assert 0 < row["outline gap px"] < 8

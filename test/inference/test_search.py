@@ -8,7 +8,7 @@ from recap_offline.training.finder import finder_targets
 from recap_ros.frame import Frame
 from recap_ros.geometry.camera import Camera
 from recap_ros.inference.finder import Detection, decode
-from recap_ros.inference.search import Search, search_size
+from recap_ros.inference.search import LEISURELY, Search, search_size
 from recap_ros.inference.tokens import PATCH, SEARCH_CELLS
 
 
@@ -47,9 +47,43 @@ def test_findings_are_in_the_frames_pixels():
 
 
 def test_a_still_view_is_searched_rarely_and_a_changing_one_often():
-    assert searched([0] * 30) == [0, 24]
-    assert searched(range(0, 250, 25)) == [0, 4, 8]
-    assert searched(range(0, 250, 25), tracked=[np.array([100, 100, 200, 200])]) == [0]
+    assert searched([0] * 35) == [0, 32]
+    assert searched(range(0, 250, 15)) == [0, 6, 12]
+    assert searched(range(0, 250, 15), tracked=[np.array([100, 100, 200, 200])]) == [0]
+
+
+def test_after_a_loss_the_search_is_quicker_and_looks_behind_tracks():
+    search = Search(lambda image: image, {"all": whole_image}, period=LEISURELY)
+    search.update(frame(0))
+    search.hurry(0.0)
+    tracked = [np.array([100, 100, 200, 200])]
+    assert [step for step in range(1, 13) if search.update(frame(step / 8, 20 * step), tracked)] == [4, 8, 12]
+    assert [step for step in range(13) if search.update(frame(10 + step / 8, 20 * step))] == [0, 6, 12]
+    assert [step for step in range(13) if search.update(frame(70 + step / 8, 20 * step))] == [0, 12]
+
+
+def test_what_a_track_uncovers_again_is_no_change():
+    search = Search(lambda image: image, {"all": whole_image})
+    search.update(frame(0))
+    assert search.update(frame(4, 200), [np.array([100, 100, 200, 200])])
+    assert not search.update(frame(5))
+
+
+@pytest.mark.parametrize(("left", "top"), [(0, 0), (300, 200), (560, 400)])
+def test_only_a_window_round_the_change_is_encoded(left, top):
+    shapes = []
+
+    def bright(image):
+        shapes.append(image.shape[:2])
+        pixels = np.argwhere(image[..., 0] > 128)[:, ::-1]
+        return [Detection(np.r_[pixels.min(0) - 0.5, pixels.max(0) + 0.5], 1.0)] if len(pixels) else []
+
+    search, later = Search(lambda image: image, {"all": bright}), frame(1)
+    search.update(frame(0))
+    later.image[top : top + 80, left : left + 80] = 255
+    (found,) = search.update(later)["all"]
+    np.testing.assert_allclose(found.box, np.array([left, top, left + 80, top + 80]) - 0.5, atol=2)
+    assert np.prod(shapes[1]) < 0.45 * np.prod(shapes[0])
 
 
 def test_a_background_search_does_not_hold_up_frames():

@@ -2,17 +2,19 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import torch
 
 from hand_built import depth_of
 from recap_offline.evaluation.real_objects import evaluate_real_frames
+from recap_offline.synthetic.render import look_at
 from recap_ros import demo
 from recap_ros.errors import RecapError
 from recap_ros.frame import Frame
 from recap_ros.geometry.camera import Camera
-from recap_ros.geometry.transforms import angle_between, invert, rotation_matrix
+from recap_ros.geometry.transforms import angle_between, apply, invert, rigid, rotation_matrix
 from recap_ros.io.videos import read_video
 from recap_ros.pipeline import Pipeline
 
@@ -82,8 +84,8 @@ def test_a_hidden_laptop_is_dropped_at_once_and_gets_its_id_back(pipeline, frame
 
 def test_a_lost_id_is_kept_from_others_until_it_expires(pipeline, frames):
     here, blank = moved(frames[80].image, -130), np.full((480, 640, 3), 128, np.uint8)
-    assert ids(pipeline, [here, blank] + [moved(here, 440)] * 14)[-1] == ["laptop_2"]
-    assert ids(pipeline, [blank] + [here] * 14, start=20)[-1] == ["laptop_1"]
+    assert ids(pipeline, [here, blank] + [moved(here, 440)] * 16)[-1] == ["laptop_2"]
+    assert ids(pipeline, [blank] + [here] * 16, start=20)[-1] == ["laptop_1"]
 
 
 def test_two_laptops_get_two_tracks(pipeline, frames):
@@ -129,6 +131,97 @@ def test_depth_that_cannot_belong_to_the_image_is_refused(frames, depth):
 def test_noise_of_any_size_yields_nothing(pipeline, size):
     image = np.random.default_rng(0).integers(256, size=(*size, 3), dtype=np.uint8)
     assert pipeline.process(Frame(image, Camera.guess(*size[::-1]))).objects == ()
+
+
+def test_the_grip_is_the_middle_of_the_lids_free_edge(pipeline, frames):
+    (laptop,) = pipeline.process(frames[80]).objects
+    lid = laptop.parts[1]
+    assert (laptop.grip.parent, laptop.grip.handle, laptop.joints[0].limits) == ("lid", False, (0, 3.2))
+    in_lid = invert(lid.camera_from_part) @ laptop.grip.camera_from_grip
+    np.testing.assert_allclose(in_lid, rigid(None, lid.centre + (lid.size[0] / 2, 0, 0)), atol=1e-9)
+    assert np.median(np.abs(apply(invert(lid.camera_from_part), lid.points)[:, 2] - lid.centre[2])) < 0.01
+
+
+def test_sigma_follows_the_source_of_scale_which_can_change_on_a_running_track(frames):
+    pipeline = Pipeline(["laptop"], people=False)
+    (prior,) = pipeline.process(frames[80]).objects
+    pipeline.configure({"laptop": 0.3}, keep_lost=5.0)
+    (configured,) = pipeline.process(frames[80]).objects
+    (measured,) = pipeline.process(replace(frames[80], depth=depth_of(configured, CAMERA))).objects
+    assert [(x.id, x.scale) for x in (configured, measured)] == [("laptop_1", "configured"), ("laptop_1", "depth")]
+    assert prior.sigma / np.linalg.norm(prior.parts[0].camera_from_part[:3, 3]) == pytest.approx(0.11, abs=0.02)
+    assert prior.sigma / 4 > configured.sigma > measured.sigma > 0.002
+
+
+def test_depth_corrects_the_hinge(pipeline, frames):
+    (usual,) = pipeline.process(frames[80]).objects
+    base, lid = usual.parts
+    wider = replace(lid, camera_from_part=lid.camera_from_part @ rigid(rotation_matrix((0, -0.07, 0))))
+    pipeline.reset()
+    (laptop,) = pipeline.process(
+        replace(frames[80], depth=depth_of(replace(usual, parts=(base, wider)), CAMERA))
+    ).objects
+    assert laptop.joints[0].position - usual.joints[0].position == pytest.approx(0.07, abs=0.025)
+
+
+def test_a_joint_is_left_out_while_its_part_is_hidden(pipeline, frames):
+    (whole,) = pipeline.process(frames[90]).objects
+    card = CAMERA.project(whole.parts[1].at(np.array([[-0.5, -0.8, 0], [-0.5, 0.8, 0], [1, 0.8, 0], [1, -0.8, 0]])))
+    covered = cv2.fillConvexPoly(frames[90].image.copy(), card.astype(int), (150, 120, 80))
+    (hidden,) = pipeline.process(replace(frames[91], image=covered)).objects
+    assert (hidden.id, hidden.joints, hidden.grip, len(hidden.parts)) == ("laptop_1", (), None, 1)
+    assert [(joint.name, part.name) for joint, part in hidden.unobserved] == [("hinge", "lid")]
+    *_, (again,) = (pipeline.process(replace(frame, image=frames[90].image)).objects for frame in frames[92:112])
+    assert again.joints[0].position == pytest.approx(whole.joints[0].position, abs=0.05)
+
+
+@pytest.mark.parametrize(("quarters", "fixed"), [(1, False), (2, False), (2, True)])
+def test_a_rolled_camera_reads_the_laptop_upright(pipeline, frames, quarters, fixed):
+    (upright,) = pipeline.process(frames[80]).objects
+    image, roll = np.rot90(frames[80].image, quarters).copy(), rigid(rotation_matrix((0, 0, -quarters * np.pi / 2)))
+    height, width = image.shape[:2]
+    camera = replace(CAMERA, width=width, height=height, cx=(width - 1) / 2, cy=(height - 1) / 2)
+    pose = invert(roll @ upright.parts[0].camera_from_part) if fixed else None
+    (rolled,) = pipeline.process(Frame(image, camera, -1.0, None, pose)).objects
+    assert abs(rolled.joints[0].position - upright.joints[0].position) < np.radians(3)
+    assert angle_between(rolled.joints[0].axis, roll[:3, :3] @ upright.joints[0].axis) < np.radians(3)
+
+
+def seen_from(frame, turn, stamp):
+    """The frame as the same camera sees it after a turn."""
+    rotation = rotation_matrix(turn)
+    homography = CAMERA.matrix @ rotation.T @ np.linalg.inv(CAMERA.matrix)
+    return Frame(cv2.warpPerspective(frame.image, homography, (640, 480)), CAMERA, stamp, None, rigid(rotation))
+
+
+def test_in_a_fixed_frame_a_jerk_of_the_camera_is_no_motion_and_an_id_waits_in_its_place(pipeline, frames):
+    turns = [0, -0.15, 0.1, -0.3] + [0.9] * 5 + [-0.6] * 16
+    moving = [seen_from(frames[80], (0, turn, 0), step / 30) for step, turn in enumerate(turns)]
+    objects = [pipeline.process(frame).objects for frame in moving]
+    assert [[item.id for item in objects[step]] for step in (3, 8, -1)] == [["laptop_1"], [], ["laptop_1"]]
+    places = [(moving[step].fixed_from_camera @ objects[step][0].parts[0].camera_from_part)[:3, 3] for step in range(4)]
+    assert np.ptp(places, axis=0).max() < 0.01
+    assert abs(objects[3][0].joints[0].velocity) < 0.1
+
+
+def test_an_object_that_overfills_the_view_is_held_until_depth_shows_it_gone(pipeline, frames):
+    (usual,) = pipeline.process(frames[90]).objects
+    pipeline.reset()
+    (far,) = pipeline.process(replace(frames[90], depth=depth_of(usual, CAMERA), fixed_from_camera=np.eye(4))).objects
+    lid, blank = far.parts[1], np.zeros_like(frames[90].image)
+    pose = look_at(lid.at(np.zeros(3)) - 0.15 * lid.camera_from_part[:3, 2], lid.at(np.zeros(3)))
+    opened = replace(lid, camera_from_part=invert(pose) @ lid.camera_from_part @ rigid(rotation_matrix((0, -0.05, 0))))
+    depths = [depth_of(replace(far, parts=(opened,)), CAMERA)] * 2 + [np.full((48, 64), 2.0)] * 8
+    near = [pipeline.process(Frame(blank, CAMERA, 3.03 + i / 30, x, pose)).objects for i, x in enumerate(depths)]
+    np.testing.assert_allclose(pose @ near[1][0].parts[0].camera_from_part, far.parts[0].camera_from_part, atol=1e-6)
+    assert near[1][0].joints[0].position - far.joints[0].position == pytest.approx(0.05, abs=0.005)
+    assert (near[2][0].joints, near[-1]) == ((), ())
+
+
+@pytest.mark.parametrize("pose", [np.eye(3), np.full((4, 4), np.nan), np.diag([1, 1, -1, 1]), 2 * np.eye(4)])
+def test_a_camera_pose_that_is_no_rigid_transform_is_refused(frames, pose):
+    with pytest.raises(RecapError, match="fixed_from_camera"):
+        replace(frames[0], fixed_from_camera=pose)
 
 
 def test_a_size_for_an_unknown_category_is_refused():

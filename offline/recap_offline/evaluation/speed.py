@@ -3,30 +3,34 @@
 from __future__ import annotations
 
 import json
+import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from recap_offline.evaluation.mediapipe_peer import mediapipe_times
 from recap_offline.evaluation.table import Row
 from recap_ros.errors import RecapError
 from recap_ros.frame import Frame
-from recap_ros.objects.lens import Lens
+from recap_ros.objects.edges import Edges
+from recap_ros.objects.following import follow
 from recap_ros.objects.tracker import ObjectTracker
-from recap_ros.people.aam import OutlineModel
 from recap_ros.people.body import measure
-from recap_ros.people.initialiser import Initialiser
 from recap_ros.people.tracker import PeopleTracker
 from recap_ros.pipeline import Pipeline
 from recap_ros.scene import Scene
 
+Clip = Callable[[], Iterable[Frame]]
+"""Gives a sequence's frames, as often as it is called."""
+
 _REPEATS = 30
+_RATE = 30
 _START = """
 import json, sys, time
 start = time.perf_counter()
@@ -51,7 +55,7 @@ def timed(name: str, work: Callable[[], object], repeats: int = _REPEATS) -> Row
 
 
 def time_stages(pipeline: Pipeline, frame: Frame) -> list[Row]:
-    """Each stage on a frame that shows an object and a person, and ReCAP in eager float32 torch as a baseline."""
+    """Each stage on a frame that shows an object and a person. The last is the baseline: ReCAP in eager float32."""
     import torch
     from safetensors.torch import load_file
 
@@ -65,42 +69,47 @@ def time_stages(pipeline: Pipeline, frame: Frame) -> list[Row]:
         raise RecapError("the benchmark's frame must yield an object and a person")
     tracker = pipeline.object_trackers[scene.objects[0].category]
     model, track = tracker.model, tracker.tracks[scene.objects[0].id]
-    lens = Lens.around(model.solver.corners(track.pose))
+    lens, solver, still = model.lens(track.pose), model.solver, np.zeros_like(track.velocity)
     crop = lens.crop(frame.image, frame.camera)
-    tokens = pipeline.encoder(crop)
-    later = replace(frame, stamp=track.stamp + 1 / 30)
-    initialiser, arm = Initialiser(pipeline.encoder), OutlineModel.read("arm")
-    reading = initialiser.read(frame.image, scene.people[0].box)
+    tokens, edges = pipeline.encoder(crop), Edges.of(frame, solver, track.pose, track.sighting)
+    reading = people.initialiser.read(frame.image, scene.people[0].box)
     stages: dict[str, Callable[[], object]] = {
         "search: whole frame, all finders": lambda: pipeline.search.run(frame.image),
         "encoder: one crop": lambda: pipeline.encoder(crop),
         "object: crop": lambda: lens.crop(frame.image, frame.camera),
         "object: ReCAP after the encoder": lambda: model.network(tokens),
-        "object: solver": lambda: model.solver.fit_dense(track.sighting.estimate),
+        "object: solver": lambda: solver.fit_dense(track.sighting.estimate),
         "object: whole keyframe": lambda: model.look(frame, lens),
-        "object: edge step": lambda: track.follow(later),
-        "person: initialiser, with the encoder": lambda: initialiser.read(frame.image, scene.people[0].box),
-        "person: AAM fit of both arms": lambda: measure(arm, frame.image, reading, people.iterations),
+        "object: edge step": lambda: follow(frame, solver, edges, track.pose, still, 1 / _RATE, 1.0),
+        "person: initialiser, with the encoder": lambda: people.initialiser.read(frame.image, scene.people[0].box),
+        "person: AAM fit of all limbs": lambda: measure(people.limbs, frame.image, reading, people.iterations),
+        "encoder and ReCAP on one crop": lambda: model.network(pipeline.encoder(crop)),
     }
     rows = [timed(name, work) for name, work in stages.items()]
     torch.set_num_threads(pipeline.encoder.runtime.threads)
     encoder, recap, pixels = Dinov2(load_file(encoder_checkpoint())), model.torch_network().module, torch.tensor(crop)
     with torch.inference_mode():
-        return [*rows, timed("baseline: encoder and ReCAP, eager float32 torch", lambda: recap(encoder(pixels[None])))]
+        return [*rows, timed("the same in eager float32 torch, on the CPU", lambda: recap(encoder(pixels[None])))]
 
 
-def resized(frames: Sequence[Frame], height: int) -> list[Frame]:
-    """The frames as a camera of another resolution would have taken them."""
-    camera = frames[0].camera
-    width = round(camera.width * height / camera.height)
-    camera = camera.resized(width, height)
-    return [Frame(np.asarray(cv2.resize(frame.image, (width, height))), camera, frame.stamp) for frame in frames]
+def against(name: str, ours: Row, theirs: Row) -> Row:
+    """How many times faster one row is than another, by the wall and by CPU time."""
+    return {
+        "work": name,
+        "ours, ms": ours["ms"],
+        "theirs, ms": theirs["ms"],
+        "times as fast": float(theirs["ms"]) / float(ours["ms"]),
+        "in CPU time": float(theirs["CPU ms"]) / float(ours["CPU ms"]),
+    }
 
 
-def time_clips(name: str, pipeline: Pipeline, clips: Sequence[Sequence[Frame]]) -> Row:
-    """The cost of a frame, searches and keyframes included, and how far tracking is from the network on every frame."""
-    _play(pipeline, [clips[0][:2]])
+def time_clips(name: str, pipeline: Pipeline, clips: Sequence[Clip], compare: bool = True) -> Row:
+    """The mean cost of a frame, searches and keyframes included. `compare` adds the network on every frame."""
+    _play(pipeline, [lambda: islice(clips[0](), 2)])
     scenes, walls, cpu = _play(pipeline, clips)
+    row = _costs(name, walls, cpu) | {"tracks": float(np.mean([len(x.objects) + len(x.people) for x in scenes]))}
+    if not compare:
+        return row
     trackers: list[ObjectTracker | PeopleTracker] = [
         *pipeline.object_trackers.values(),
         *filter(None, [pipeline.people_tracker]),
@@ -111,16 +120,12 @@ def time_clips(name: str, pipeline: Pipeline, clips: Sequence[Sequence[Frame]]) 
     references, reference_walls, _ = _play(pipeline, clips)
     for tracker, period in zip(trackers, periods, strict=True):
         tracker.keyframe_period = period
-    return (
-        _costs(name, walls, cpu)
-        | {"every frame: ms": 1e3 * float(np.mean(reference_walls))}
-        | _gaps(scenes, references)
-    )
+    return row | {"every frame: ms": 1e3 * float(np.mean(reference_walls))} | _gaps(scenes, references)
 
 
-def time_peer(name: str, peer_python: Path, clips: Sequence[Sequence[Frame]]) -> Row:
+def time_peer(name: str, peer_python: Path, clips: Sequence[Clip]) -> Row:
     """The cost of a frame to MediaPipe Pose, which follows one person and gives no outlines."""
-    walls, cpus = mediapipe_times(peer_python, [np.stack([frame.image for frame in clip]) for clip in clips]).T
+    walls, cpus = mediapipe_times(peer_python, [np.stack([frame.image for frame in clip()]) for clip in clips]).T
     return _costs(name, walls.tolist(), float(cpus.sum()))
 
 
@@ -128,21 +133,24 @@ def _costs(name: str, walls: Sequence[float], cpu: float) -> Row:
     return {
         "clip": name,
         "frames": len(walls),
-        "mean ms": 1e3 * float(np.mean(walls)),
+        "ms": 1e3 * float(np.mean(walls)),
         "p95 ms": 1e3 * float(np.percentile(walls, 95)),
         "CPU ms": 1e3 * cpu / len(walls),
+        "cores at 30 Hz": _RATE * cpu / len(walls),
     }
 
 
-def _play(pipeline: Pipeline, clips: Sequence[Sequence[Frame]]) -> tuple[list[Scene], list[float], float]:
-    scenes, walls, cpu = [], [], time.process_time()
+def _play(pipeline: Pipeline, clips: Sequence[Clip]) -> tuple[list[Scene], list[float], float]:
+    scenes, walls, cpu = [], [], 0.0
     for clip in clips:
         pipeline.reset()
-        for frame in clip:
-            start = time.perf_counter()
+        # A copy has no grey image from an earlier run.
+        for frame in map(replace, clip()):
+            start, cpu_start = time.perf_counter(), time.process_time()
             scenes.append(pipeline.process(frame))
             walls.append(time.perf_counter() - start)
-    return scenes, walls, time.process_time() - cpu
+            cpu += time.process_time() - cpu_start
+    return scenes, walls, cpu
 
 
 def _gaps(scenes: Sequence[Scene], references: Sequence[Scene]) -> Row:
@@ -150,7 +158,8 @@ def _gaps(scenes: Sequence[Scene], references: Sequence[Scene]) -> Row:
     gaps: dict[str, list[float]] = {"joint gap °": [], "outline gap px": []}
     for scene, reference in zip(scenes, references, strict=True):
         for ours, theirs in zip(scene.objects[:1], reference.objects, strict=False):
-            gaps["joint gap °"].append(np.degrees(abs(ours.joints[0].position - theirs.joints[0].position)))
+            pairs = zip(ours.joints[:1], theirs.joints, strict=False)
+            gaps["joint gap °"] += [np.degrees(abs(joint.position - other.position)) for joint, other in pairs]
         for person, twin in zip(scene.people[:1], reference.people, strict=False):
             for name in person.outlines.keys() & twin.outlines.keys():
                 offsets = person.outlines[name].pixels - twin.outlines[name].pixels
@@ -163,3 +172,15 @@ def time_start(name: str, **options: object) -> Row:
     run = subprocess.run([sys.executable, "-c", _START, json.dumps(options)], capture_output=True, check=True)
     seconds, megabytes = json.loads(run.stdout)
     return {"pipeline": name, "seconds to the first result": seconds, "peak MB": round(megabytes)}
+
+
+def time_command(name: str, *arguments: object) -> Row:
+    """A run of `recap` as a process of its own, from its start to its end."""
+    command = [sys.executable, "-c", "from recap_offline.cli.main import main; main()", *map(str, arguments)]
+    start, before = time.perf_counter(), os.times()
+    run = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=False)
+    seconds, after = time.perf_counter() - start, os.times()
+    if run.returncode:
+        raise RecapError(f"'{name}' failed: {run.stderr.strip().rpartition(os.linesep)[2]}")
+    cpu = after.children_user + after.children_system - before.children_user - before.children_system
+    return {"command": name, "seconds": seconds, "CPU seconds": cpu}
