@@ -4,22 +4,20 @@ from __future__ import annotations
 
 import argparse
 import json
-import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
+from recap_offline.cli.inputs import add_input_arguments, open_inputs, positive, user_path
 from recap_offline.cli.options import add_runtime_arguments, make_pipeline
 from recap_ros.errors import RecapError
-from recap_ros.io.calibration import Calibration
-from recap_ros.io.calibration_file import read_calibration
 from recap_ros.io.outputs import OverlayWriter, refuse_overwrite, writing
 from recap_ros.io.overlay import draw_scene
 from recap_ros.io.records import scene_record, scene_text
 from recap_ros.io.shot import Shot, Skip
-from recap_ros.io.sources import Source, open_source, with_depth_files
+from recap_ros.io.sources import Source
 from recap_ros.io.videos import NOMINAL_FPS
 from recap_ros.options import outline_names, parse_names
 from recap_ros.scene import Scene
@@ -27,42 +25,20 @@ from recap_ros.scene import Scene
 _STDOUT = Path("-")
 
 
-def _positive(text: str) -> float:
-    try:
-        if 0 < (value := float(text)) < math.inf:
-            return value
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"'{text}' is not a positive number")
-
-
-def _intrinsics(text: str) -> Calibration:
-    values = text.replace(",", " ").split()
-    if len(values) != 4:
-        raise argparse.ArgumentTypeError(f"expected four numbers FX,FY,CX,CY, got '{text}'")
-    return Calibration.pinhole(*map(_positive, values))
-
-
 def _size(text: str) -> tuple[str, float]:
     category, equals, metres = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"expected CATEGORY=METRES, as in laptop=0.31, got '{text}'")
-    return category.strip(), _positive(metres)
-
-
-def _path(text: str) -> Path:
-    return Path(text).expanduser()
+    return category.strip(), positive(metres)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The options of `recap run`."""
     add = parser.add_argument
     add("inputs", nargs="+", metavar="INPUT", help="an image, folder, video or bag, a webcam's number, or demo")
-    add("--json", type=_path, metavar="FILE", help="write one JSON line per frame; - for standard output")
-    add("--overlay", type=_path, metavar="PATH", help="draw the results into an image, a video or a folder")
-    camera = parser.add_mutually_exclusive_group().add_argument
-    camera("--intrinsics", type=_intrinsics, metavar="FX,FY,CX,CY", help="a pinhole camera, in pixels")
-    camera("--camera-info", type=_path, metavar="FILE", help="a ROS or OpenCV calibration file")
+    add("--json", type=user_path, metavar="FILE", help="write one JSON line per frame; - for standard output")
+    add("--overlay", type=user_path, metavar="PATH", help="draw the results into an image, a video or a folder")
+    add_input_arguments(parser)
     add("--objects", type=parse_names, metavar="NAMES", help="models, separated by commas, or none (default: all)")
     add("--outlines", type=outline_names, default=[], metavar="NAMES", help="outline models of your own, or all")
     add("--no-people", action="store_true", help="do not look for people")
@@ -75,12 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="an object's or outline's true width",
     )
     add("--track", action="store_true", help="treat the images as one sequence, not as independent stills")
-    add("--fps", type=_positive, default=NOMINAL_FPS, help="that sequence's frame rate (default: %(default)s)")
-    add("--image-topic", metavar="TOPIC", help="the camera, in a bag that has several")
-    add("--depth-topic", metavar="TOPIC", help="a bag's depth, or none (default: the one registered to the camera)")
-    add(
-        "--depth", metavar="PATH", help="the images' registered depth: 16-bit PNG files of millimetres, named like them"
-    )
+    add("--fps", type=positive, default=NOMINAL_FPS, help="that sequence's frame rate (default: %(default)s)")
     add_runtime_arguments(parser)
 
 
@@ -114,12 +85,7 @@ def _reporter(path: Path | None, stack: ExitStack) -> Callable[[Shot, Scene], No
 
 def main(args: argparse.Namespace) -> None:
     """Process every input. Pictures that cannot be read are named and skipped, and the exit status is then 1."""
-    sources = [open_source(name, args.image_topic, args.depth_topic) for name in args.inputs]
-    if args.depth:
-        if len(sources) > 1:
-            raise RecapError("--depth goes with one image or one folder of images")
-        sources = [with_depth_files(sources[0], args.depth)]
-    calibration = read_calibration(args.camera_info) if args.camera_info else args.intrinsics
+    sources, calibration = open_inputs(args)
     if args.json:
         inputs = [file for source in sources for file in source.inputs]
         refuse_overwrite(args.json, [*inputs, *filter(None, [args.camera_info])])
