@@ -67,7 +67,9 @@ class Edges:
         boxlike = np.bincount(parts[seen], minlength=count) > _BOXLIKE * np.bincount(parts, minlength=count)
         boxlike[0] &= not solver.category.recessed
         found = [(parts[seen & boxlike[parts]], coordinates[:, seen & boxlike[parts]])]
-        found += [_contrasts(frame, solver, pose, sighting.estimate, part, step) for part in np.flatnonzero(~boxlike)]
+        found += [
+            _contrasts(frame, solver, pose, sighting.estimate, part, step) for part in np.flatnonzero(~boxlike).tolist()
+        ]
         parts, coordinates = np.concatenate([x for x, _ in found]), np.concatenate([x for _, x in found], 1)
         return cls._taken(frame, parts, coordinates, solver.points(pose, parts, coordinates), step)
 

@@ -37,9 +37,8 @@ def deepened(frame: Frame, solver: Solver, sighting: Sighting) -> Sighting:
     depths = frame.depth_at(frame.camera.project(rays))
     if (known := np.isfinite(depths)).sum() < _LEAST_POINTS:
         return sighting
-    parts, coordinates, axes, metres = (
-        x[known] for x in (parts, coordinates, axes, rays / rays[:, 2:] * depths[:, None])
-    )
+    parts, coordinates, axes = parts[known], coordinates[known], axes[known]
+    metres = (rays / rays[:, 2:] * depths[:, None])[known]
     sigmas = np.hypot(_ROUGHNESS, _DEPTH_NOISE * depths[known] ** 2 / width)[:, None]
     # The last unknown is the logarithm of the width, of which nothing is assumed.
     prior_information = np.pad(np.linalg.inv(prior.covariance), (0, 1))

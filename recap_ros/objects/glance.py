@@ -35,4 +35,4 @@ class Glance:
 
     def holds(self, frame: Frame) -> bool:
         """Whether another frame looks the same there."""
-        return np.count_nonzero(cv2.absdiff(self.of(frame, self.box).thumbnail, self.thumbnail) > _LEVELS) < _CELLS
+        return int((cv2.absdiff(self.of(frame, self.box).thumbnail, self.thumbnail) > _LEVELS).sum()) < _CELLS

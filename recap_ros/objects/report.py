@@ -33,7 +33,7 @@ def report(name: str, track: Track, camera: Camera) -> ArticulatedObject:
     frames = rigid(pose.rotation, pose.translation * width) @ metric.base_from_parts
     parts = [
         Part(part, frame, layout[SIZE], layout[CENTRE], surface)
-        for part, frame, layout, surface in zip(category.parts, frames, metric.layout, track.surfaces, strict=True)
+        for part, frame, layout, surface in zip(category.parts, frames, metric.layout, track.key.surfaces, strict=True)
     ]
     joints = [
         Joint(spec.name, spec.type, parts[0].name, spec.child, state, velocity, axis, frame[:3, 3], spec.limits)

@@ -40,7 +40,7 @@ class Swatches:
         """The share of the points in view that look different in this frame."""
         differences = np.abs(self._read(frame, solver, pose) - self.levels)
         different = differences > _NOISE_LEVELS + _SHADING_SHARE * self.levels
-        return np.count_nonzero(different) / max(np.count_nonzero(np.isfinite(differences)), 1)
+        return int(different.sum()) / max(int(np.isfinite(differences).sum()), 1)
 
     def _read(self, frame: Frame, solver: Solver, pose: Pose) -> Array:
         u, v = frame.camera.project(solver.points(pose, self.parts, self.coordinates)).T.astype(np.float32)

@@ -12,18 +12,17 @@ from recap_ros.frame import Frame
 from recap_ros.geometry import boxes
 from recap_ros.geometry.kinematics import SIZE
 from recap_ros.geometry.transforms import apply, invert
-from recap_ros.objects.edges import Edges
 from recap_ros.objects.estimate import Estimate
 from recap_ros.objects.faces import deepened
 from recap_ros.objects.following import AT_REST, MOTION_PER_SECOND, follow
 from recap_ros.objects.glance import Glance
+from recap_ros.objects.keyframe import NEARLY_SHUT, Keyframe
 from recap_ros.objects.model import Sighting
 from recap_ros.objects.places import Place
 from recap_ros.objects.pose import SHIFT, TURN, Belief, Pose
 from recap_ros.objects.reach import joint_steps
 from recap_ros.objects.scale import Scale, fitting_width
 from recap_ros.objects.solver import Solver
-from recap_ros.objects.swatches import Swatches
 
 SHORTEST_PERIOD = 0.09
 """A surface that keeps changing calls for keyframes no faster than this."""
@@ -45,28 +44,36 @@ _ALIKE_SECONDS = 0.3
 _EXPECTED_SIGMAS = 4.0
 _SAME_POSE_SIGMAS = 7.0
 _VELOCITY_SECONDS = 0.04
-_NEARLY_SHUT = 0.2
-_LEAST_CELLS = 8
-_UNKNOWN_STATE = 0.125
-"""A joint that a keyframe leaves this uncertain is known from the network's regression alone."""
-_HANDLE_GAIN = 0.3
+_HANDLE_GAIN, _SAME_HANDLE = 0.3, 0.2
 _SAME_CAMERA_POSE = 1e-4
 _BUILT_IN_FREEDOM = 0.15
 """Furniture moves in a fixed frame only by the errors of the camera's pose and of the scale."""
-_WHOLE, _FILLING, _RESTING_SPEED = 0.8, 0.6, 0.3
+_WHOLE, _FILLING = 0.8, 0.6
+"""An object overfills the view if less than the first share of it is inside, across more than the second of a side."""
+_RESTING_SPEED = 0.3
 
 
 class Track:
-    """The filtered pose of one object at `stamp`, in the camera's frame, and its last `sighting`.
+    """The filtered pose of one object at `stamp`, in the camera's frame.
 
     Attributes:
         velocity: Its own motion as a step per second, without the camera's where that is known.
         seen: When the image last bore the pose out.
         observed: For each joint, whether its state is measured.
+        error: The covariance of the last keyframe's fit.
         held: Whether it overfills the view, so that the fixed frame alone gives its base.
         vantage: Where the camera was when it last measured the base.
         claim: How sure the search and the first close look were of its category.
     """
+
+    key: Keyframe
+    seen: float
+    observed: Array
+    error: Array
+    _moved: Array
+    _glance: Glance | None
+    _stirred: bool
+    _unscaled: bool
 
     def __init__(self, solver: Solver, frame: Frame, sighting: Sighting, scale: Scale, claim: float = 1.0) -> None:
         self.solver, self.scale, self.claim = solver, scale, claim
@@ -85,6 +92,11 @@ class Track:
     def pose(self) -> Pose:
         """The current pose."""
         return self.belief.pose
+
+    @property
+    def sighting(self) -> Sighting:
+        """What the network last saw of it."""
+        return self.key.sighting
 
     @property
     def place(self) -> Place:
@@ -157,23 +169,24 @@ class Track:
         if sighting is None or sighting.score < least:
             return followed and self._change <= 1 and (self._motion <= 1 or self._recently_confirmed(frame))
         measured = self._with_known_depth(sighting.fit.belief)
-        weight = min((frame.stamp - self._confirmed) / _ALIKE_SECONDS, 1.0) if followed else 1.0
+        weight = min((frame.stamp - self.key.stamp) / _ALIKE_SECONDS, 1.0) if followed else 1.0
         weighted = replace(measured, covariance=measured.covariance / weight)
         self.belief = carried.fused(weighted) if sigmas < _SAME_POSE_SIGMAS else measured
         if not followed and sigmas < _SAME_POSE_SIGMAS:
             # A keyframe's correction is no motion, unless nothing else has measured this frame's.
             self._note_motion(self.pose)
         # A film on a screen changes for ever and moves nothing; a shut lid that changes may be opening.
-        idle = followed and sigmas < _EXPECTED_SIGMAS and self.pose.states.max() > _NEARLY_SHUT
+        idle = followed and sigmas < _EXPECTED_SIGMAS and self.pose.states.max() > NEARLY_SHUT
         self._change_period = min(self._change_period * 2, 1.0) if idle else SHORTEST_PERIOD
         self._keep(frame, sighting)
         return True
 
     def _recently_confirmed(self, frame: Frame) -> bool:
         """If so, the edges get new profiles, and carry the object through a view that the network cannot read."""
-        if frame.stamp - self._confirmed > _LONGEST_UNCONFIRMED:
+        if frame.stamp - self.key.stamp > _LONGEST_UNCONFIRMED:
             return False
-        self._edges, self._key_pose, self._motion = self._edges.renewed(frame, self.solver, self.pose), self.pose, 0.0
+        self.key = replace(self.key, pose=self.pose, edges=self.key.edges.renewed(frame, self.solver, self.pose))
+        self._motion = 0.0
         return True
 
     def _with_known_depth(self, measured: Belief) -> Belief:
@@ -208,26 +221,26 @@ class Track:
         self.belief = replace(self.belief, pose=replace(pose, states=pose.states + np.nan_to_num(steps)))
         self._note_motion(self.pose)
         plausible = self.observed.any() or self.solver.category.recessed
-        if plausible or self._swatches.changed(frame, self.solver, self.pose) < _WHOLLY_CHANGED:
+        if plausible or self.key.swatches.changed(frame, self.solver, self.pose) < _WHOLLY_CHANGED:
             self.seen = frame.stamp
 
     def _joint_steps_by_edges(self, frame: Frame) -> Array:
         step, count = self.velocity * self._elapsed, len(self.pose.states)
-        found = follow(frame, self.solver, self._edges, self.pose, step, self._elapsed, AT_REST)
+        found = follow(frame, self.solver, self.key.edges, self.pose, step, self._elapsed, AT_REST)
         return np.where(found[1], found[0].states - self.pose.states, np.nan) if found else np.full(count, np.nan)
 
     def _follow(self, frame: Frame, freedom: float) -> None:
         pose, seconds = self.pose, self._elapsed
         growth = pose.covariance(**_DRIFT_PER_ROOT_SECOND) * seconds
         if seconds < _LONGEST_STEP and (
-            found := follow(frame, self.solver, self._edges, pose, self.velocity * seconds, seconds, freedom)
+            found := follow(frame, self.solver, self.key.edges, pose, self.velocity * seconds, seconds, freedom)
         ):
             self.belief, self.seen = Belief(found[0], self.belief.covariance + growth), frame.stamp
-            self.observed = self._seen_joints & (found[1] | self._plain_joints)
+            self.observed = self.key.measured & (found[1] | self.key.plain)
             self._note_motion(self.pose)
             self._moved = self._moved + self.pose.step_from(pose)
-            self._change = self._swatches.changed(frame, self.solver, self.pose) / _KEYFRAME_CHANGE
-            self._motion = _apparent_motion(self.pose, self._key_pose) / _KEYFRAME_MOTION
+            self._change = self.key.swatches.changed(frame, self.solver, self.pose) / _KEYFRAME_CHANGE
+            self._motion = self.key.motion_to(self.pose) / _KEYFRAME_MOTION
             self._stirred |= max(self._change, self._motion) > _STIRRED or not self.observed.all()
             self._glance = None if np.abs(self.velocity).max() > _RESTING_SPEED else Glance.of(frame, self.place.box)
         else:
@@ -249,27 +262,11 @@ class Track:
             self.belief = replace(self.belief, pose=replace(self.pose, translation=self.pose.translation + shift))
 
     def _keep(self, frame: Frame, sighting: Sighting) -> None:
-        estimate, self.error = sighting.estimate, sighting.fit.belief.covariance
-        self._take_depth(frame, estimate)
-        self.sighting, self._key_pose, self._moved = sighting, self.pose, np.zeros(len(self.velocity))
-        self.seen = self._confirmed = frame.stamp
-        self._motion, self._change, self._stirred = 0.0, 0.0, False
-        self._edges = Edges.of(frame, self.solver, self.pose, sighting)
-        self._swatches = Swatches.of(frame, self.solver, self.pose, estimate)
-        self._glance: Glance | None = Glance.of(frame, self.place.box)
-        self.surfaces = [estimate.coordinates[estimate.parts == part] for part in range(len(self.pose.states) + 1)]
-        known = np.sqrt(self.error.diagonal()[self.pose.joints]) < _UNKNOWN_STATE
-        shown = np.array([len(surface) >= _LEAST_CELLS for surface in self.surfaces[1:]])
-        self.observed = self._seen_joints = shown & (known | (self.pose.states < _NEARLY_SHUT))
-        self._plain_joints = np.bincount(self._edges.parts, minlength=len(self.surfaces))[1:] < _LEAST_CELLS
-        if estimate.handle is not None:
-            last = estimate.handle if self.handle is None else self.handle
-            near = np.abs(estimate.handle - last).max() < _NEARLY_SHUT
-            self.handle = last + _HANDLE_GAIN * (estimate.handle - last) * near
-
-
-def _apparent_motion(pose: Pose, earlier: Pose) -> float:
-    """The largest turn, relative shift or joint motion between two poses."""
-    step = pose.step_from(earlier)
-    turned = max(np.linalg.norm(step[TURN]), np.linalg.norm(step[SHIFT]) / np.linalg.norm(pose.translation))
-    return float(max(turned, np.abs(step[pose.joints]).max()))
+        self._take_depth(frame, sighting.estimate)
+        self.key, self.seen = Keyframe.of(frame, self.solver, self.pose, sighting), frame.stamp
+        self.observed, self.error = self.key.measured, sighting.fit.belief.covariance
+        self._moved, self._motion, self._change, self._stirred = np.zeros(len(self.velocity)), 0.0, 0.0, False
+        self._glance = Glance.of(frame, self.place.box)
+        if (handle := sighting.estimate.handle) is not None:
+            last = handle if self.handle is None else self.handle
+            self.handle = last + _HANDLE_GAIN * (handle - last) * (np.abs(handle - last).max() < _SAME_HANDLE)

@@ -106,7 +106,7 @@ class Turns:
         candidate = max(self._waiting, key=waited, default=None)
         if candidate is not None and (tracker is None or (hurried and waited(candidate) > urgency)):
             return partial(self._admit, candidate)
-        return tracker and partial(tracker.refresh, name)
+        return None if tracker is None else partial(tracker.refresh, name)
 
     def _enqueue(self, candidates: Sequence[_Candidate], frame: Frame) -> None:
         for candidate in candidates:

@@ -10,7 +10,6 @@ import numpy as np
 
 from recap_offline.evaluation.table import Row
 from recap_ros.frame import Frame
-from recap_ros.geometry.camera import Camera
 from recap_ros.pipeline import Pipeline
 
 _FULL_HD = (1920, 1080)
@@ -59,7 +58,9 @@ def empty(frames: Sequence[Frame]) -> Iterator[Frame]:
 def smallest_found(pipeline: Pipeline, frames: Sequence[Frame]) -> list[Row]:
     """Shrinks the clip's scene within the image, until its object and its person are each missed too often."""
     camera, rng = frames[0].camera, np.random.default_rng(0)
-    size, smallest, missed = np.array([camera.width, camera.height]), {}, set()
+    size = np.array([camera.width, camera.height])
+    smallest: dict[str, float] = {}
+    missed: set[str] = set()
     for shrink in _SHRINKS:
         sides: dict[str, list[float]] = {"object": [], "person": []}
         for frame in frames[:: len(frames) // _TRIALS][:_TRIALS]:
@@ -69,9 +70,9 @@ def smallest_found(pipeline: Pipeline, frames: Sequence[Frame]) -> list[Row]:
             small = cv2.resize(frame.image, inner.tolist(), interpolation=cv2.INTER_AREA)
             image = cv2.copyMakeBorder(small, top, bottom, left, right, cv2.BORDER_CONSTANT, value=cv2.mean(small))
             pipeline.reset()
-            scene = pipeline.process(Frame(np.asarray(image), Camera.from_fov(*size.tolist(), 1.0)))
-            for kind, found in zip(sides, (scene.objects, scene.people), strict=True):
-                sides[kind] += [float((item.box[2:] - item.box[:2]).max()) for item in found[:1]]
+            scene = pipeline.process(Frame(np.asarray(image), camera))
+            for kind, found in zip(sides, ([x.box for x in scene.objects], [x.box for x in scene.people]), strict=True):
+                sides[kind] += [float((box[2:] - box[:2]).max()) for box in found[:1]]
         missed |= {kind for kind, found_sides in sides.items() if len(found_sides) < _LEAST_FOUND}
         smallest |= {kind: float(np.median(sides[kind])) for kind in sides.keys() - missed}
         if missed == sides.keys():

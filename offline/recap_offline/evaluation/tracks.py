@@ -36,7 +36,8 @@ def played(pipeline: Pipeline, frames: Iterable[Frame], sizes: dict[str, float] 
 
 def steadiness(pipeline: Pipeline, stills: ObjectClip, count: int) -> Row:
     """For the first stills in which the object is found: its jitter, and the delays when a card hides it for a time."""
-    jitters, delays, kept = [], [], []
+    jitters, delays = [], []
+    kept: list[bool] = []
     for index in range(len(stills.states)):
         first = _matched(played(pipeline, stills.frames([index]))[0], stills, index)
         if len(kept) == count or first is None or not first.joints:
