@@ -104,7 +104,9 @@ class Locator:
         )
         size = PATCH * (len(places) / self.area) ** 0.5
         if coherence > _COHERENT and abs(factor) * size > _COHERENT:
-            return Sighting(1 / factor, -shift / factor, float(weights.mean()), coherence)
+            # A regression's answers lie too near their mean, so the coordinates alone would make the object too large.
+            factor = (size * abs(factor)) ** 0.5 / factor
+            return Sighting(factor, places.mean() - factor * coordinates.mean(), float(weights.mean()), coherence)
         # An object that looks the same when turned has no coordinates to read, so its extent must do.
         factor = size * np.exp(-1j * np.angle(factor))
         return Sighting(factor, places.mean() - factor * self.centre, float(weights.mean()), coherence)

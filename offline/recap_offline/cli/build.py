@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +15,8 @@ from recap_offline.cli.model_output import settle_output
 from recap_offline.cli.options import add_runtime_arguments
 from recap_offline.cli.urdf_options import positive
 from recap_offline.curves.options import add_label_arguments, names, samples_of
-from recap_offline.outlines.aam import LEAST_EXAMPLES, build_aam
-from recap_offline.outlines.locator import train_locator
+from recap_offline.outlines.aam import LEAST_EXAMPLES
+from recap_offline.outlines.model import build_model
 from recap_offline.outlines.pictures import pictures
 from recap_offline.outlines.presets import LEVELS, preset
 from recap_offline.outlines.registered import register
@@ -28,7 +29,6 @@ from recap_ros.io.images import write_image
 from recap_ros.io.outputs import writing
 from recap_ros.options import limit_threads
 from recap_ros.outlines.features import FEATURES
-from recap_ros.outlines.storage import BuiltModel
 
 _LANDMARKS = range(3, 301)
 
@@ -56,7 +56,6 @@ def main(args: argparse.Namespace) -> None:
         raise RecapError(f"--features takes one of {', '.join(FEATURES)}, or {scales} of them from coarse to fine")
     if args.landmarks is not None and args.landmarks not in _LANDMARKS:
         raise RecapError(f"--landmarks must be from {_LANDMARKS[0]} to {_LANDMARKS[-1]}, got {args.landmarks}")
-    levels = preset(args.model, args.features * (scales // len(args.features)))
     runtime = Runtime(args.device, args.threads)
     settle_output(args, args.labels[0])
     found = samples_of(args, LEAST_EXAMPLES)
@@ -67,19 +66,14 @@ def main(args: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as work:
         backdrops = backdrop_paths(args.backdrops, Path(work))
         _say("shape flow")
-        registered = register(found.samples, found.channels, args.landmarks, args.device)
-        shape, curves, examples = registered.shape, registered.curves, registered.examples
-        sheets = {
-            args.output.with_name(f"{args.output.stem}_{name}.png"): x for name, x in pictures(registered).items()
-        }
-        _say(f"appearance of {len(shape.mean)} landmarks with {len(shape.modes)} shape modes")
-        aam, errors = build_aam(shape, examples, [(level, registered.points_for(level)) for level in levels], encoder)
-        _say("locator")
-        locator = train_locator(shape, curves, examples, backdrops, encoder)
+        registered = register(found, args.landmarks, args.device)
+        _say(f"the looks of {len(registered.marks)} landmarks with {len(registered.shape.modes)} shape modes")
+        model, errors = build_model(args.name, registered, preset(args.model, args.features), backdrops, encoder)
 
+    sheets = {args.output.with_name(f"{args.output.stem}_{name}.png"): x for name, x in pictures(registered).items()}
     with writing(args.output):
-        model = BuiltModel(args.name, aam, curves, locator, args.width)
-        model.write(args.output, data=f"{len(examples)} shapes of {', '.join(found.channels)}", terms=args.terms)
+        data = f"{len(found.samples)} shapes of {', '.join(found.channels)}"
+        replace(model, width=args.width).write(args.output, data=data, terms=args.terms)
         for path, sheet in sheets.items():
             write_image(path, sheet)
     median, high = 100 * np.quantile(errors, (0.5, 0.9))

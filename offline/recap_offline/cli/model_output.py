@@ -15,7 +15,8 @@ from recap_ros.io.outputs import writing
 def settle_output(args: argparse.Namespace, source: Path) -> None:
     """Fill in `name` and `output`, from the input `source` if need be. Refuse what would fail only after the work."""
     if args.name is None:
-        args.name = identifier((args.output or source.resolve()).name.split(".")[0], "object")
+        named = args.output if args.output and not args.output.expanduser().is_dir() else source.resolve()
+        args.name = identifier(named.name.split(".")[0], "object")
     elif args.name != (proper := identifier(args.name, "object")):
         raise RecapError(f"the name '{args.name}' cannot be part of a topic's name; try --name {proper}")
     args.output = (args.output or Path(args.name + SUFFIX)).expanduser()

@@ -69,7 +69,7 @@ class Faces:
         self.train, self.test = train, test
         self.known, self.truths = (as_complex(np.array([x.landmarks for x in part])) for part in (train, test))
         mean = build_shape(self.known, 1)[0].mean
-        (middle, size), (middles, sizes) = _box(mean), _box(self.truths)
+        (middle, size), (middles, sizes) = box_of(mean), box_of(self.truths)
         self.starts = (mean - middle) * (sizes / size)[:, None] + middles[:, None]
         diagonal = np.hypot(*np.ptp(as_pixels(mean), axis=0))
         self._resolutions = [float(_SIZES["diagonal"] * scale / diagonal) for scale in _SIZES["scales"]]
@@ -77,7 +77,7 @@ class Faces:
     def trial(self, name: str, found: Array, seconds: Array) -> Trial:
         """Score the landmarks (N, 68) that were found in the first N faces."""
         truths = self.truths[: len(found)]
-        return Trial(name, np.abs(found - truths).mean(1) / _box(truths)[1], seconds)
+        return Trial(name, np.abs(found - truths).mean(1) / box_of(truths)[1], seconds)
 
     def fitted(self, name: str, aam: Aam, marks: ShapeModel, encoder: Encoder | None, steps: int, count: int) -> Trial:
         """Fit the first `count` faces, and read the landmarks off through `marks`."""
@@ -97,10 +97,10 @@ class Faces:
 
     def from_curves(self, registered: Registered, encoder: Encoder) -> Iterator[Trial]:
         """The dense AAM at menpofit's size, then the models of `recap build`. None has seen a landmark."""
-        marks = registered.model_of(marked(registered, self.known))
+        marks = registered.model_of(marked(registered))
         models = {"dense, intensity, menpofit's size": (self.levels("intensity", 1), _SIZES["iterations"][0])}
         for kind in ("dense", "patch"):
-            for features in (["intensity"] * 3, ["sift"] * 3, ["learned", "sift", "sift"]):
+            for features in (["intensity"], ["sift"], ["learned", "sift", "sift"]):
                 models[f"{kind}, {' then '.join(dict.fromkeys(features))}"] = preset(kind, features), ITERATIONS
         for name, (levels, steps) in models.items():
             scales = [(level, registered.points_for(level)) for level in levels]
@@ -128,11 +128,12 @@ class Faces:
             yield self.trial(name, as_complex(result[:, :-1].reshape(len(result), -1, 2)), result[:, -1])
 
 
-def marked(registered: Registered, landmarks: Array) -> Array:
-    """The points (L,) of the reference that the flow carries nearest to the samples' landmarks (N, L), on average.
+def marked(registered: Registered) -> Array:
+    """The points (L,) of the reference that the flow carries nearest to the samples' L landmarks, on average.
 
     This stands for marking the landmarks once on the reference, and changes no model.
     """
+    landmarks = as_complex(np.array([sample.landmarks for sample in registered.samples]))
     frame = registered.shape.rigid(registered.marks)
     factors = np.array([example.placement.factor for example in registered.examples])[:, None] / frame.factor
     points = np.full(landmarks.shape[1], frame.shift)
@@ -141,7 +142,7 @@ def marked(registered: Registered, landmarks: Array) -> Array:
     return points
 
 
-def _box(points: Array) -> tuple[Array, Array]:
+def box_of(points: Array) -> tuple[Array, Array]:
     """The middle of the box of points (..., L), and the mean of its sides: Zhu and Ramanan's face size."""
     low, high = as_pixels(points).min(-2), as_pixels(points).max(-2)
     return as_complex(low + high) / 2, (high - low).mean(-1)

@@ -10,17 +10,24 @@ from scipy.spatial import KDTree
 from sklearn.linear_model import LogisticRegression
 
 from recap_offline.outlines.examples import Example, jolted, spread
-from recap_ros.arrays import Array
+from recap_offline.training.photometric import degrade
+from recap_ros.arrays import Array, Image
 from recap_ros.errors import RecapError
+from recap_ros.geometry.resample import warp
 from recap_ros.inference.encoder import Encoder
+from recap_ros.outlines.features import affine
 from recap_ros.outlines.fitter import fit
 from recap_ros.outlines.model import Aam
 from recap_ros.outlines.points import as_pixels
+from recap_ros.outlines.shape import Placement
 
 NEAR = 0.05
 """How far off a start from the locator is, in sizes."""
 _FAR = 0.3
 _TRIALS = 100
+_LARGEST = 160
+"""The most pixels per size at which a trial is made."""
+_REACH = 1.3
 _GOOD = 0.06
 _LOST = 1.7
 """A fit is lost at this many times the error up to which it is good."""
@@ -32,10 +39,11 @@ def train_judge(aam: Aam, examples: Sequence[Example], encoder: Encoder | None) 
     rng, examples = np.random.default_rng(0), spread(examples, _TRIALS)
     rows = []
     for example in examples:
-        image, truth = example.read(), example.placement
+        image, truth = _surroundings(example)
         wanted, rigid = aam.shape.points(truth), replace(truth, weights=0 * truth.weights)
         for error in (NEAR, _FAR) * (_TRIALS // len(examples)):
-            fitted = fit(aam, image, jolted(rigid, error, rng), encoder)
+            # A set of clean photos would else teach that only a flawless match is a good fit.
+            fitted = fit(aam, degrade(image, rng), jolted(rigid, error, rng), encoder)
             points = aam.shape.points(fitted.placement)
             gaps = np.abs(points - wanted).mean(), KDTree(as_pixels(wanted)).query(as_pixels(points))[0].mean()
             rows.append([*np.divide(gaps, abs(truth.factor)), *fitted.evidence])
@@ -52,3 +60,13 @@ def train_judge(aam: Aam, examples: Sequence[Example], encoder: Encoder | None) 
     )
     weights = model.coef_[0] / deviation
     return np.append(weights, model.intercept_[0] - weights @ middle), errors[::2]
+
+
+def _surroundings(example: Example) -> tuple[Image, Placement]:
+    """The part of an example's image round its object, shrunk if that is large, and the placement in it."""
+    image, own = example.read(), example.placement
+    zoom, middle = max(abs(own.factor) / _LARGEST, 1), np.array([own.shift.real, own.shift.imag])
+    low, high = (middle + _REACH * abs(own.factor) * np.array([[-1], [1]])).round().clip(0, image.shape[1::-1])
+    width, height = np.maximum((high - low) / zoom, 8).astype(int).tolist()
+    placement = Placement(own.factor / zoom, (own.shift - complex(*low)) / zoom, own.weights)
+    return warp(image, affine(zoom + 0j, complex(*low)), width, height), placement

@@ -37,17 +37,12 @@ _RIDGE = 0.05
 
 
 def train_locator(
-    shape: ShapeModel,
-    curves: Sequence[Span],
-    examples: Sequence[Example],
-    backdrops: Sequence[Path],
-    encoder: Encoder,
-    views: int = VIEWS,
+    shape: ShapeModel, curves: Sequence[Span], examples: Sequence[Example], backdrops: Sequence[Path], encoder: Encoder
 ) -> Locator:
-    """A locator from this many views. `backdrops` are pictures without the object."""
-    rng, examples = np.random.default_rng(0), spread(examples, views)
+    """A locator for the examples' object. `backdrops` are pictures without the object."""
+    rng, examples = np.random.default_rng(0), spread(examples, VIEWS)
     moments = np.zeros((2, TOKEN_WIDTH + 1, TOKEN_WIDTH + 3))
-    for number in range(views):
+    for number in range(VIEWS):
         image = _backdrop(read_image(backdrops[rng.integers(len(backdrops))]), rng)
         targets = np.zeros((CROP_CELLS, CROP_CELLS, 4), np.float32)
         if (number + 1) % _EMPTY:

@@ -26,8 +26,8 @@ _TOKEN_PATCH = 3
 
 
 def preset(kind: str, features: Sequence[str]) -> list[Level]:
-    """The levels of one of `LEVELS`, with one feature for each."""
-    levels = []
+    """The levels of one of `LEVELS`, with one feature for each, or one for all."""
+    levels, features = [], list(features) * (len(LEVELS[kind]) // len(features))
     for level, feature in zip(LEVELS[kind], features, strict=True):
         if feature == "learned":
             level = replace(level, resolution=_TOKEN_RESOLUTION, side=min(level.side, _TOKEN_PATCH), stride=10)

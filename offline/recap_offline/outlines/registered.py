@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from recap_offline.curves.read import Sample
+from recap_offline.curves.read import Sample, Samples
 from recap_offline.outlines.appearance import Level
 from recap_offline.outlines.examples import Example
 from recap_offline.outlines.landmarks import choose_landmarks, lattice, region
@@ -33,6 +33,7 @@ _CHUNK = 512
 class Registered:
     """The `marks` (L,) in the flow's reference frame, their `outlines` (N, L) in the samples, and their `shape`."""
 
+    samples: Sequence[Sample]
     flow: Correspondences
     marks: Array
     curves: tuple[Span, ...]
@@ -41,18 +42,20 @@ class Registered:
     examples: list[Example]
 
     @classmethod
-    def of(
-        cls, samples: Sequence[Sample], channels: Sequence[str], flow: Correspondences, modes: int, count: int | None
-    ) -> Registered:
-        """With at most this many shape `modes`, and about `count` landmarks."""
-        marks, curves = choose_landmarks(flow.curves, channels, [sample.shape for sample in samples], count)
+    def of(cls, found: Samples, flow: Correspondences, count: int | None = None) -> Registered:
+        """With about `count` landmarks on the curves, and one more for each of the reference's anchors."""
+        samples = found.samples
+        marks, curves = choose_landmarks(flow.curves, found.channels, [sample.shape for sample in samples], count)
+        for name, anchor in zip(found.anchors, as_complex(flow.anchors), strict=True):
+            if np.isfinite(anchor):
+                marks, curves = np.append(marks, anchor), (*curves, Span(name, len(marks), len(marks) + 1, False))
         outlines = as_complex(flow.carry(as_pixels(marks)))
-        shape, placements = build_shape(outlines, modes)
+        shape, placements = build_shape(outlines, SHAPE_MODES)
         pairs, by_image = list(zip(samples, placements, strict=True)), defaultdict(list)
         for sample, placement in pairs:
             by_image[sample.image].append(placement)
         examples = [Example(partial(read_image, x.image), own, by_image[x.image]) for x, own in pairs]
-        return cls(flow, marks, curves, outlines, shape, examples)
+        return cls(samples, flow, marks, curves, outlines, shape, examples)
 
     @property
     def size(self) -> float:
@@ -74,10 +77,8 @@ class Registered:
         return self.model_of(lattice(area, self.size * level.stride / level.resolution))
 
 
-def register(
-    samples: Sequence[Sample], channels: Sequence[str], landmarks: int | None = None, device: str = "cpu"
-) -> Registered:
+def register(found: Samples, landmarks: int | None = None, device: str = "cpu") -> Registered:
     """Run shape flow, and model its result. The samples' order does not matter."""
-    samples = sorted(samples, key=lambda sample: (sample.image, *sample.shape.curves[0].points.min(0)))
+    samples = sorted(found.samples, key=lambda x: (x.image, *np.vstack([y.points for y in x.shape.curves]).min(0)))
     flow = correspond([sample.shape for sample in samples], rank=_RANK, device=device)
-    return Registered.of(samples, channels, flow, SHAPE_MODES, landmarks)
+    return Registered.of(replace(found, samples=samples), flow, landmarks)

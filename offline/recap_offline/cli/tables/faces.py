@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from recap_offline.datasets.splits import split_of
@@ -21,7 +22,8 @@ def report(args: argparse.Namespace) -> None:
     """Build on the train split, measure and print."""
     from recap_offline.curves.read import read_samples
     from recap_offline.evaluation.ced import plot_ced
-    from recap_offline.evaluation.faces import Faces
+    from recap_offline.evaluation.faces import ADEQUATE, Faces
+    from recap_offline.evaluation.unboxed import evaluate_unboxed
     from recap_offline.outlines.registered import register
 
     encoder = Encoder(Runtime(args.device, args.threads))
@@ -30,9 +32,11 @@ def report(args: argparse.Namespace) -> None:
     train, test = ([x for x in found.samples if split_of(x.image.stem) == name] for name in ("train", args.split))
     faces = Faces(train, test)
     peer = [[*faces.menpofit(args.menpofit_python, patch)] if args.menpofit_python else [] for patch in (False, True)]
-    curves = faces.from_curves(register(train, found.channels, device=args.device), encoder)
-    trials = [*peer[0], *curves, *peer[1], faces.from_landmarks()]
+    registered = register(replace(found, samples=train), device=args.device)
+    trials = [*peer[0], *faces.from_curves(registered, encoder), *peer[1], faces.from_landmarks()]
     title = f"Faces of LFPW, {args.split} split, from the true box"
     print(render(title, [trial.row() for trial in trials]), flush=True)
     if args.plots:
         plot_ced(args.plots / "faces.png", title, "face sizes", 0.1, {trial.name: trial.errors for trial in trials})
+    row = evaluate_unboxed(registered, test, args.data, encoder, ADEQUATE)[0]
+    print(render(f"Faces of LFPW, {args.split} split, no box given", [row]), flush=True)
