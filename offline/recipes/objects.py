@@ -1,13 +1,15 @@
-"""Rebuilds the model of one shipped category: ReCAP and its finder, on the `compact` backbone."""
+"""Rebuilds the model of one shipped category: ReCAP and its finder."""
 
 from __future__ import annotations
 
+import argparse
 import sys
 from functools import partial
 
 from recap_offline.datasets.coco import Photo, read_split
 from recap_offline.synthetic.catalogue import GENERATORS
 from recap_offline.synthetic.textures import PhotoPool
+from recap_offline.training.backbones import BACKBONES, COMPACT, Backbone
 from recap_offline.training.cache import TokenCache, fill_cache
 from recap_offline.training.finder_renders import close_up_sample, scene_sample
 from recap_offline.training.loop import Schedule
@@ -42,18 +44,20 @@ def training_photos(job: Job) -> tuple[list[list[Photo]], PhotoPool]:
     return [*shown, sets["doordetect"], *sets.values()], PhotoPool(empty)
 
 
-def fill_crops(name: str, job: Job) -> None:
+def fill_crops(name: str, backbone: Backbone, job: Job) -> None:
     """Render the category's crops."""
-    sampler = partial(object_sample, GENERATORS[name], training_photos(job)[1])
-    fill_cache(job.work / "crops", sampler, job.scaled(CROPS), job.device)
+    sampler = partial(object_sample, GENERATORS[name], training_photos(job)[1], side=backbone.side)
+    fill_cache(job.work / "crops", sampler, job.scaled(CROPS // backbone.cost), job.device, encoder=backbone.encoder)
 
 
-def build_recap(name: str, job: Job) -> Trained:
+def build_recap(name: str, backbone: Backbone, job: Job) -> Trained:
     """Train ReCAP on the crops. The others start from `laptop`, which takes longer for starting from nothing."""
     start = None if name == "laptop" else read_model("laptop", "object")
-    schedule = Schedule(job.scaled(STEPS if start else 6000), batch=256, rate=2e-3)
+    schedule = Schedule(
+        job.scaled(STEPS if start else 2 * STEPS), batch=256 // backbone.cost, rate=2e-3 / backbone.cost**0.5
+    )
     cache = TokenCache(job.work / "crops", job.device)
-    return train_recap(GENERATORS[name].category, cache, schedule, job.work / "recap.safetensors", start)
+    return train_recap(GENERATORS[name].category, cache, schedule, job.work / "recap.safetensors", start, backbone)
 
 
 def fill_views(job: Job) -> None:
@@ -77,11 +81,11 @@ def build_finder(name: str, job: Job) -> FinderNet:
     return train_object_finder(caches, schedule, job.work / "finder.safetensors", column=NAMES.index(name))
 
 
-def build(name: str, job: Job) -> None:
+def build(name: str, backbone: Backbone, job: Job) -> None:
     """Train ReCAP on renders, and the finder on renders and photos."""
-    fill_crops(name, job)
+    fill_crops(name, backbone, job)
     fill_views(job)
-    trained, finder = build_recap(name, job), build_finder(name, job)
+    trained, finder = build_recap(name, backbone, job), build_finder(name, job)
     if Team.join().leads:
         data = f"Renders; photos of {', '.join(PHOTO_SETS)} as backdrops and for the finder."
         trained.write(
@@ -90,7 +94,9 @@ def build(name: str, job: Job) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or sys.argv[1] not in NAMES:
-        sys.exit(f"usage: objects.py {{{','.join(NAMES)}}} [--help] [options]")
-    category = sys.argv.pop(1)
-    run_recipe(category, partial(build, category), build.__doc__)
+    parser = argparse.ArgumentParser(add_help=False)
+    parser.add_argument("category", choices=NAMES)
+    parser.add_argument("--backbone", choices=BACKBONES, default=COMPACT.name)
+    choice, sys.argv[1:] = parser.parse_known_args()
+    folder = choice.category if choice.backbone == COMPACT.name else f"{choice.category}_{choice.backbone}"
+    run_recipe(folder, partial(build, choice.category, BACKBONES[choice.backbone]), build.__doc__)

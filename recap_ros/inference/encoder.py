@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,29 +12,17 @@ from safetensors import SafetensorError, safe_open
 
 from recap_ros.arrays import Array, Image
 from recap_ros.errors import RecapError
+from recap_ros.inference import hub
 from recap_ros.inference.runtime import Runtime
 from recap_ros.inference.tokens import CROP, CROP_CELLS, ENCODER, PATCH, REVISION, WIDTH
 
 if TYPE_CHECKING:
     from recap_ros.inference.network.deploy import Deployable
 
-_CHECKPOINT = "model.safetensors"
-
 
 def encoder_checkpoint() -> Path:
-    """The encoder's weights: in the folder `RECAP_ENCODER`, else in the hub's cache, which is filled once."""
-    if folder := os.environ.get("RECAP_ENCODER"):
-        return Path(folder).expanduser() / _CHECKPOINT
-    from huggingface_hub import hf_hub_download
-
-    try:
-        # With a commit hash as the revision, a cached file is returned without any request.
-        return Path(hf_hub_download(ENCODER, _CHECKPOINT, revision=REVISION))
-    except Exception as error:
-        raise RecapError(
-            f"cannot download {ENCODER} ({type(error).__name__}); "
-            f"connect once, or set RECAP_ENCODER to a folder that holds its {_CHECKPOINT}"
-        ) from error
+    """The encoder's weights, in the folder `RECAP_ENCODER` or from the hub."""
+    return hub.checkpoint(ENCODER, "RECAP_ENCODER", REVISION)
 
 
 class Encoder:

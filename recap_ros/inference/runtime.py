@@ -45,8 +45,10 @@ class Runtime:
         if self.threads < 1:
             raise RecapError(f"threads must be at least 1, got {self.threads}")
 
-    def load(self, build: Callable[[], Deployable], weights: str) -> Network:
+    def load(self, build: Callable[[], Deployable], weights: str | None) -> Network:
         """Make a network runnable. `weights` is any text that changes whenever its weights do.
+
+        It is None for a network that is too large for a cached graph, which torch then runs itself.
 
         `build` imports its torch modules itself, from the `network` package beside its own module.
         """
@@ -54,6 +56,10 @@ class Runtime:
             from recap_ros.inference.network.deploy import CudaNetwork
 
             return CudaNetwork(build(), self.device)
+        if weights is None:
+            from recap_ros.inference.network.deploy import eager_network
+
+            return eager_network(build(), self.threads)
         path = cache_folder() / f"{_graph_key(build, weights)}.onnx"
         if not path.exists():
             from recap_ros.inference.network.deploy import export_graph

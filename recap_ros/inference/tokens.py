@@ -3,7 +3,6 @@
 ENCODER = "facebook/dinov2-small"
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 PATCH = 14
-HEADS = 6
 WIDTH = 384
 
 TAPS = (4, 8, 12)

@@ -53,15 +53,15 @@ class Lens:
         """Directions (..., 3) in the real camera's frame of the crop's pixels (..., 2)."""
         return self.camera.rays(pixels) @ self.camera_from_lens.T
 
-    def crop(self, image: Image, camera: Camera) -> Image:
-        """What the lens sees of an image taken by `camera`."""
-        samples = oversampling(camera.fx / self.camera.fx)
+    def crop(self, image: Image, camera: Camera, cells: int = CROP_CELLS) -> Image:
+        """What the lens sees of an image taken by `camera`, as this many patches a side."""
+        samples = oversampling(camera.fx / self.camera.fx * CROP_CELLS / cells)
         # The map is smooth, so it is computed once per patch, with a patch to spare on each side, and enlarged.
-        coarse = camera.project(self.rays(cell_centres(CROP_CELLS, spare=1))).astype(np.float32)
+        coarse = camera.project(self.rays(cell_centres(cells, spare=1))).astype(np.float32)
         step = PATCH * samples
         fine = cv2.resize(coarse, None, fx=step, fy=step, interpolation=cv2.INTER_LINEAR)[step:-step, step:-step]
         seen = cv2.remap(image, fine, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
-        return np.asarray(cv2.resize(seen, (CROP, CROP), interpolation=cv2.INTER_AREA))
+        return np.asarray(cv2.resize(seen, (cells * PATCH,) * 2, interpolation=cv2.INTER_AREA))
 
 
 def cell_centres(cells: int, spare: int = 0) -> Array:

@@ -49,16 +49,29 @@ def test_the_pose_is_recovered_from_a_poor_start_despite_outliers(solver, seed, 
 
 
 @pytest.mark.parametrize("kind", ["revolute", "prismatic"])
-def test_the_jacobian_matches_finite_differences(solver, kind):
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_the_jacobian_matches_finite_differences(solver, kind, mirrored):
     joints = (replace(solver.category.joints[0], type=kind),)
     solver = Solver(replace(solver.category, joints=joints), solver.space)
     rng = np.random.default_rng(0)
-    pose = random_pose(rng)
+    pose = replace(random_pose(rng), mirrored=mirrored)
     constraints = Constraints(np.arange(20) % 2, rng.uniform(-0.5, 0.5, (20, 3)), rng.normal(size=(20, 3)), np.ones(20))
     misses, jacobian = solver.linearise(pose, constraints)
     steps = 1e-6 * np.eye(jacobian.shape[1])
     numeric = np.stack([solver.linearise(pose.moved(step), constraints)[0] - misses for step in steps], 1) / 1e-6
     np.testing.assert_allclose(jacobian, numeric, atol=1e-5)
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize(("opening", "odds_are_right"), [(1.0, False), (0.0, True)])
+def test_an_open_door_shows_its_hinges_side_and_a_shut_one_leaves_it_to_the_odds(mirrored, opening, odds_are_right):
+    solver = Solver(Category.shipped("cabinet"), LayoutSpace(**read_model("cabinet", "object").group("layout")))
+    rng = np.random.default_rng(0)
+    truth = replace(random_pose(rng), states=np.array([opening]), mirrored=mirrored)
+    estimate = replace(estimate_of(solver, truth, rng), mirror_odds=4.0 if mirrored == odds_are_right else -4.0)
+    found = solver.fit_dense(replace(estimate, errors=np.full(400, 0.03))).belief.pose
+    assert found.mirrored == mirrored
+    assert found.states == pytest.approx(opening, abs=0.1)
 
 
 def test_equally_sure_beliefs_meet_half_way():

@@ -65,17 +65,33 @@ def drop_channels(tokens: Tensor, share: float) -> Tensor:
 
 
 def fill_cache(
-    folder: Path, sampler: Sampler, count: int, device: str, *, seed: int = 0, keep_pixels: bool = False
+    folder: Path,
+    sampler: Sampler,
+    count: int,
+    device: str,
+    *,
+    seed: int = 0,
+    keep_pixels: bool = False,
+    encoder: Callable[[], torch.nn.Module] | None = None,
 ) -> None:
     """Draw and encode `count` samples into `folder`, going on from where an interrupted call stopped.
 
-    The folder is trusted to hold samples of this same sampler: delete it after changing one.
+    The folder is trusted to hold samples of this same sampler: delete it after changing one. `encoder` makes
+    the network that is used in place of the shared one.
     """
     with Team.join().in_turn():
-        _fill(folder, sampler, count, device, seed, keep_pixels)
+        _fill(folder, sampler, count, device, seed, keep_pixels, encoder)
 
 
-def _fill(folder: Path, sampler: Sampler, count: int, device: str, seed: int, keep_pixels: bool) -> None:
+def _fill(
+    folder: Path,
+    sampler: Sampler,
+    count: int,
+    device: str,
+    seed: int,
+    keep_pixels: bool,
+    encoder: Callable[[], torch.nn.Module] | None,
+) -> None:
     progress = folder / "progress.json"
     job = {"count": count, "seed": seed}
     state = json.loads(progress.read_text()) if progress.exists() else {}
@@ -85,7 +101,7 @@ def _fill(folder: Path, sampler: Sampler, count: int, device: str, seed: int, ke
     folder.mkdir(parents=True, exist_ok=True)
     fields: dict[str, np.memmap] = {}
     with tqdm(total=count, initial=done, desc=folder.name, unit="sample", mininterval=5) as bar:
-        for batch in _encoded(_Samples(sampler, seed, range(done, count)), device):
+        for batch in _encoded(_Samples(sampler, seed, range(done, count)), device, encoder):
             if not keep_pixels:
                 del batch["pixels"]
             for name, values in batch.items():
@@ -112,12 +128,12 @@ class _Samples(Dataset[Sample]):
         return {name: np.array(value, order="C") for name, value in sample.items()}
 
 
-def _encoded(samples: _Samples, device: str) -> Iterator[Sample]:
+def _encoded(samples: _Samples, device: str, encoder: Callable[[], torch.nn.Module] | None) -> Iterator[Sample]:
     workers = 0 if device == "cpu" else max(len(os.sched_getaffinity(0)) - 1, 1)
     if workers:
         cv2.setNumThreads(0)
     samples[0]  # Compiles whatever the sampler needs once, before the workers fork.
-    encode = _cpu_encoder() if device == "cpu" else _cuda_encoder(device)
+    encode = _run(encoder(), device) if encoder else _cpu_encoder() if device == "cpu" else _cuda_encoder(device)
     for batch in DataLoader(samples, _CHUNK, num_workers=workers):
         tokens = encode(batch["pixels"])
         scales = tokens.abs().amax((1, 2), keepdim=True).clamp(min=1e-3) / 127
@@ -132,13 +148,20 @@ def _cpu_encoder() -> Callable[[Tensor], Tensor]:
 
 def _cuda_encoder(device: str) -> Callable[[Tensor], Tensor]:
     """The torch encoder with its weights rounded as in the deployed int8 graph."""
-    encoder = Dinov2(load_file(encoder_checkpoint())).to(device)
+    encoder = Dinov2(load_file(encoder_checkpoint()))
     for layer in encoder.modules():
         if isinstance(layer, torch.nn.Linear):
             step = layer.weight.abs().amax(1, keepdim=True).clamp(min=1e-12) / _WEIGHT_LEVELS
             layer.weight.copy_((layer.weight / step).round() * step)
+    return _run(encoder, device)
+
+
+def _run(encoder: torch.nn.Module, device: str) -> Callable[[Tensor], Tensor]:
+    encoder.to(device)
 
     def encode(images: Tensor) -> Tensor:
+        if device == "cpu":
+            return torch.cat([encoder(image[None]) for image in images])
         with torch.autocast("cuda", torch.float16):
             tokens: Tensor = encoder(images.to(device))
         return tokens.float()

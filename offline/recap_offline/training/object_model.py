@@ -9,17 +9,17 @@ from pathlib import Path
 import torch
 from torch import nn
 
+from recap_offline.training.backbones import COMPACT, Backbone
 from recap_offline.training.cache import TokenCache
 from recap_offline.training.finder import train_finder
 from recap_offline.training.loop import Schedule, fit
 from recap_offline.training.recap import RecapObjective
 from recap_ros.arrays import Array
-from recap_ros.inference.model_file import ModelFile, read_model, write_model
+from recap_ros.inference.model_file import ModelFile, write_model
 from recap_ros.inference.network.finder import FinderNet
-from recap_ros.inference.network.weights import load_weights, stored_weights
+from recap_ros.inference.network.weights import stored_weights
 from recap_ros.objects.category import Category
 from recap_ros.objects.layout import LayoutSpace
-from recap_ros.objects.network.backbone import CompactBackbone
 from recap_ros.objects.network.recap import Recap
 
 _FINDER_WIDTH = 64
@@ -43,18 +43,29 @@ class Trained:
 
 
 def train_recap(
-    category: Category, cache: TokenCache, schedule: Schedule, checkpoint: Path, start: ModelFile | None = None
+    category: Category,
+    cache: TokenCache,
+    schedule: Schedule,
+    checkpoint: Path,
+    start: ModelFile | None = None,
+    backbone: Backbone = COMPACT,
 ) -> Trained:
     """Train on a cache of samples like `object_sample`'s, from scratch or from whatever of `start` fits."""
-    compact = read_model("compact", "backbone")
+    module, digest = backbone.load()
     torch.manual_seed(schedule.seed)
-    network = Recap(load_weights(CompactBackbone(), compact.group("backbone")), category)
-    if start:
+    network = Recap(module, category)
+    if start and start.metadata["backbone"]["name"] == backbone.name:
         _take_over(network.own, start.group("recap"))
+    space = teach(network, category, cache, schedule, checkpoint)
+    return Trained(category, network, space, {"name": backbone.name, "digest": digest})
+
+
+def teach(network: Recap, category: Category, cache: TokenCache, schedule: Schedule, checkpoint: Path) -> LayoutSpace:
+    """Train a network on the cache's device. Its shapes are then those of the space that is returned."""
     space = LayoutSpace.of(cache.field("layout"))
     objective = RecapObjective(network, category, space).to(cache.device)
     fit(objective, lambda rng, done: objective(cache.draw(rng, schedule.batch), rng, done), schedule, checkpoint)
-    return Trained(category, network, space, {"name": "compact", "digest": compact.digest})
+    return space
 
 
 def train_object_finder(

@@ -68,7 +68,8 @@ class RecapObjective(nn.Module):
             own = alignment_losses(observed, translation, summary, self.template, self.category, object_share)
             return terms | {
                 "fixed_point": _FIXED_POINT_WEIGHT * prediction.drift,
-                "points": _POINT_WEIGHT * render_losses.point_loss(prediction.points, cloud),
+                "points": _POINT_WEIGHT
+                * render_losses.point_loss(prediction.points, cloud, self.network.backbone.normalised),
                 "alignment": _ALIGNMENT_WEIGHT * torch.stack(list(own.values())).sum(),
             }
 

@@ -56,9 +56,13 @@ def rendered_cloud(batch: Batch) -> Cloud:
     return Cloud(points, mask, *normalisation(points.flatten(1, 2), shares(mask)))
 
 
-def point_loss(points: Tensor, cloud: Cloud) -> Tensor:
-    """The mean L1 distance of a predicted point map from the normalised true one, on the object."""
-    errors = (points.flatten(1, 2) - cloud.normalised(cloud.points.flatten(1, 2))).abs()
+def point_loss(points: Tensor, cloud: Cloud, normalised: bool = True) -> Tensor:
+    """The mean L1 distance of a predicted point map from the true one, on the object, once both are normalised."""
+    points = points.flatten(1, 2)
+    if not normalised:
+        centre, scale = normalisation(points, shares(cloud.mask))
+        points = (points - centre) * scale
+    errors = (points - cloud.normalised(cloud.points.flatten(1, 2))).abs()
     return (errors * shares(cloud.mask)).sum((1, 2)).mean()
 
 

@@ -15,6 +15,7 @@ from recap_offline.training.shots import HANDLE, Crop, Subject, crop
 from recap_ros.arrays import Array
 from recap_ros.geometry.kinematics import Articulation
 from recap_ros.geometry.transforms import rigid
+from recap_ros.inference.tokens import CROP
 from recap_ros.objects.category import Category
 
 _CLOSED = 0.02
@@ -31,7 +32,7 @@ def shape_sample(photos: PhotoPool, rng: Generator) -> Sample:
 
 
 def object_crop(
-    generator: ShapeGenerator, photos: PhotoPool, rng: Generator, clear: bool = False
+    generator: ShapeGenerator, photos: PhotoPool, rng: Generator, clear: bool = False, side: int = CROP
 ) -> tuple[Specimen, Crop]:
     """A new object, and a crop in which enough of it is seen."""
     while True:
@@ -39,17 +40,19 @@ def object_crop(
         subject = Subject.posed(rng, generator, specimen, specimen.resting, clear)
         if not clear and rng.random() < 0.2:
             subject = subject.beside(rng, generator.lookalike(rng, photos))
-        shot = crop(rng, photos, subject, generator.views, generator.category.margin, clear)
+        shot = crop(rng, photos, subject, generator.views, generator.category.margin, clear, side)
         if np.count_nonzero(shot.labels) >= _LEAST_CELLS and (shot.labels > 1).sum() >= _LEAST_MOVING_CELLS:
             return specimen, shot
 
 
-def object_sample(generator: ShapeGenerator, photos: PhotoPool, rng: Generator, clear: bool = False) -> Sample:
+def object_sample(
+    generator: ShapeGenerator, photos: PhotoPool, rng: Generator, clear: bool = False, side: int = CROP
+) -> Sample:
     """A crop of one object, like `shape_sample` but labelled by part, with its `pose_fields` and a map of its `handle`.
 
     Lengths are in base widths.
     """
-    category, (specimen, shot) = generator.category, object_crop(generator, photos, rng, clear)
+    category, (specimen, shot) = generator.category, object_crop(generator, photos, rng, clear, side)
     return {
         **_sample(shot),
         **pose_fields(category, shot.lens_from_world @ specimen.resting, specimen.articulation, specimen.mirrored),

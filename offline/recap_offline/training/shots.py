@@ -25,8 +25,6 @@ from recap_ros.objects.lens import MARGIN, Lens
 HANDLE = 255
 """The label of a handle, which belongs to the first moving part."""
 
-_FINE = 5
-"""Rendered pixels along a map cell. It is odd, so that one of them lies at the cell's centre."""
 _DESK_RADIUS = 0.22
 """The size of object for which the stage's lamps are placed."""
 
@@ -109,7 +107,13 @@ def _exposed(rng: Generator, rendering: Rendering, radius: float) -> Rendering:
 
 
 def crop(
-    rng: Generator, photos: PhotoPool, subject: Subject, views: stage.Views, margin: float = MARGIN, clear: bool = False
+    rng: Generator,
+    photos: PhotoPool,
+    subject: Subject,
+    views: stage.Views,
+    margin: float = MARGIN,
+    clear: bool = False,
+    side: int = CROP,
 ) -> Crop:
     """Render through a lens that frames the subject about as well as a tracker does. Nothing hides a `clear` one."""
     world_from_camera = views.draw(rng, *subject.sphere)
@@ -119,13 +123,15 @@ def crop(
     seen = points @ lens.camera_from_lens
     slip = rotation_matrix(np.r_[rng.normal(0, 0.055, 2) * np.ptp(seen[:, 1::-1] / seen[:, 2:], axis=0), 0])
     pose = world_from_camera @ rigid(lens.camera_from_lens @ slip)
-    rendering = draw(rng, photos, subject, pose, lens.reach, MAP_CELLS * _FINE)
+    # Rendered pixels along a map cell: an odd number, so that one of them lies at the cell's centre.
+    fine = -(-side // MAP_CELLS) | 1
+    rendering = draw(rng, photos, subject, pose, lens.reach, MAP_CELLS * fine)
     image, labels = rendering.image, rendering.labels.astype(np.uint8)
-    image = degrade(np.asarray(cv2.resize(image, (CROP, CROP), interpolation=cv2.INTER_AREA)), rng)
-    labels = labels[_FINE // 2 :: _FINE, _FINE // 2 :: _FINE]
+    image = degrade(np.asarray(cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)), rng)
+    labels = labels[fine // 2 :: fine, fine // 2 :: fine]
     if not clear:
         obstruct(rng, photos, image, labels)
-    return Crop(image, labels, rendering.depth[_FINE // 2 :: _FINE, _FINE // 2 :: _FINE], lens.reach, invert(pose))
+    return Crop(image, labels, rendering.depth[fine // 2 :: fine, fine // 2 :: fine], lens.reach, invert(pose))
 
 
 def _hands(rng: Generator, generator: ShapeGenerator, specimen: Specimen, world_from_base: Array) -> list[Surface]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import tempfile
 import threading
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -19,6 +19,7 @@ from recap_ros.arrays import Array
 from recap_ros.errors import RecapError
 
 _KEPT_GRAPHS = 8
+_LARGE_LAYER = 2**17
 _GPU_LOCK = threading.Lock()
 """A graph's buffers serve one call at a time, and nothing else may run during a capture."""
 
@@ -65,6 +66,13 @@ def export_graph(network: Deployable, path: Path) -> None:
         )
 
 
+def eager_network(network: Deployable, threads: int) -> Callable[..., list[Array]]:
+    """Runs a module that returns a tuple on the CPU, NumPy arrays in and out."""
+    torch.set_num_threads(threads)
+    module = torch.no_grad()(network.module.eval())
+    return lambda *inputs: [value.numpy() for value in module(*map(torch.tensor, inputs))]
+
+
 class CudaNetwork:
     """Runs a module on a GPU in half precision, NumPy arrays in and out, as one CUDA graph per input shape."""
 
@@ -73,6 +81,10 @@ class CudaNetwork:
             raise RecapError(f"device '{device}' is not available to this torch build; use 'cpu'")
         self._device = device
         self._module = network.module.to(device).eval()
+        # Else every call would convert these weights again.
+        for layer in self._module.modules():
+            if isinstance(layer, nn.Linear) and layer.weight.numel() >= _LARGE_LAYER:
+                layer.half()
         self._graph = lru_cache(maxsize=_KEPT_GRAPHS)(self._capture)
 
     def __call__(self, *inputs: Array) -> list[Array]:

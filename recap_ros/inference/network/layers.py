@@ -5,6 +5,9 @@ from __future__ import annotations
 from torch import Tensor, nn
 from torch.nn import functional
 
+HEAD_WIDTH = 64
+"""Of an attention head in DINOv2 and VGGT."""
+
 
 def attend(query: Tensor, key: Tensor, value: Tensor, heads: int, bias: Tensor | None = None) -> Tensor:
     """Multi-head attention of (B, N, D) queries over (B, M, D) keys and values; `bias` (N, M) adds to the logits."""

@@ -12,7 +12,10 @@ from recap_ros.objects.estimate import SUBCELLS
 class CompactBackbone(nn.Module):
     """Embeds tokens, relates them, and decodes a point map. Pre-trained on shapes of no category, then frozen."""
 
-    width = 192
+    width = embedded_width = geometry_width = 192
+    token_width = semantic_width = TOKEN_WIDTH
+    taps = 1
+    normalised = True
 
     def __init__(self) -> None:
         super().__init__()
@@ -22,6 +25,10 @@ class CompactBackbone(nn.Module):
         self.norm = nn.LayerNorm(self.width)
         self.decoder = LocalBlock(self.width)
         self.points = nn.Linear(self.width, SUBCELLS**2 * 4)
+
+    def semantics(self, tokens: Tensor) -> Tensor:
+        """The semantic stream's tokens, which are the same ones."""
+        return tokens
 
     def relate(self, embedded: Tensor) -> Tensor:
         """Geometric tokens from embedded ones, both (B, H, W, width)."""

@@ -85,10 +85,12 @@ class PoseHead(nn.Module):
         self.register_buffer("anchors", icosahedral_anchors(), persistent=False)
 
     def forward(self, fused: Tensor, points: Tensor, augmentation: Tensor | None = None) -> tuple[Dense, Candidates]:
-        """Read tokens (B, H, W, width) and their points (B, 4H, 4W, 3), which Eq. 24's (B, 3, 3) maps may move."""
+        """Read tokens (B, H, W, width) and their point map (B, S, S, 3), which Eq. 24's (B, 3, 3) maps may move."""
         tokens = self.norm(self.local(self.blocks(fused.flatten(1, 2)).reshape(fused.shape)))
         features = subdivide(self.spread(tokens), SUBCELLS)
         features = features + self.smooth(functional.gelu(features).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        if features.shape[1] != points.shape[1]:
+            features = functional.adaptive_avg_pool2d(features.permute(0, 3, 1, 2), points.shape[1]).permute(0, 2, 3, 1)
         with torch.autocast(fused.device.type, enabled=False):
             features, tokens = features.float(), tokens.float().flatten(1, 2)
             logits, coordinates, log_errors = self.dense(features).split([1 + self.parts, 3 * self.parts, 1], -1)

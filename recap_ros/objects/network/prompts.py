@@ -32,7 +32,7 @@ class RecursivePrompt(nn.Module):
     def __init__(self, width: int, operator: nn.Module) -> None:
         super().__init__()
         self.adapter = nn.Linear(width, LATENT)
-        self.operator = operator
+        self.operator, self.rounds = operator, ROUNDS
         self.projection = zeroed(nn.Linear(LATENT, width))
         self.gate = mlp(width, LATENT, 1)
 
@@ -40,7 +40,7 @@ class RecursivePrompt(nn.Module):
         """The blended (B, H, W, width) tokens, and the mean squared distance from the fixed point (Eq. 13)."""
         tokens = grid.flatten(1, 2)
         start = latent = self.adapter(tokens)
-        for _ in range(ROUNDS):
+        for _ in range(self.rounds):
             latent = self.operator(latent) + start
         drift = (self.operator(latent) + start - latent).float().square().mean()
         opening = self.gate(tokens.mean(1, keepdim=True)).sigmoid()

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
@@ -18,6 +19,9 @@ from recap_ros.objects.network.backbone import CompactBackbone
 from recap_ros.objects.network.fusion import SemanticGeometryPyramid
 from recap_ros.objects.network.pose_head import Candidates, Dense, PoseHead
 from recap_ros.objects.network.prompts import LATENT, RecursivePrompt, SequenceOperator
+from recap_ros.objects.network.vggt import VggtBackbone, load_backbone, load_encoder
+
+AnyBackbone = CompactBackbone | VggtBackbone
 
 _EXACT_LAYERS = (
     "/dense/",
@@ -46,13 +50,15 @@ class Prediction(NamedTuple):
 class CategoryModules(nn.Module):
     """Everything that is trained for one category. Fresh, it leaves the backbone's point map unchanged."""
 
-    def __init__(self, width: int, category: Category) -> None:
+    def __init__(self, backbone: AnyBackbone, category: Category) -> None:
         super().__init__()
-        self.input_prompt = RecursivePrompt(width, mlp(LATENT, LATENT, LATENT))
-        self.output_prompt = RecursivePrompt(width, SequenceOperator())
-        self.semantics = nn.Linear(TOKEN_WIDTH, width)
+        width, geometry = backbone.width, backbone.geometry_width
+        self.input_prompt = RecursivePrompt(backbone.embedded_width, mlp(LATENT, LATENT, LATENT))
+        self.output_prompt = RecursivePrompt(geometry, SequenceOperator())
+        self.geometry = nn.Identity() if geometry == width else nn.Linear(geometry, width)
+        self.semantics = nn.Linear(backbone.semantic_width, width)
         self.fusion = SemanticGeometryPyramid(width)
-        self.adapter = mlp(width, width, width)
+        self.adapter = mlp(width, width, geometry)
         zeroed(self.adapter[-1])
         self.head = PoseHead(width, category)
 
@@ -60,18 +66,21 @@ class CategoryModules(nn.Module):
 class Recap(nn.Module):
     """The whole network, from the encoder's tokens of one crop."""
 
-    def __init__(self, backbone: CompactBackbone, category: Category) -> None:
+    def __init__(self, backbone: AnyBackbone, category: Category) -> None:
         super().__init__()
         self.backbone = backbone.requires_grad_(False)
-        self.own = CategoryModules(backbone.width, category)
+        self.own = CategoryModules(backbone, category)
 
     def predict(self, tokens: Tensor, augmentation: Tensor | None = None) -> Prediction:
         """All that the losses need."""
         own = self.own
         prompted, input_drift = own.input_prompt(self.backbone.embed(tokens))
-        geometry, output_drift = own.output_prompt(self.backbone.relate(prompted))
-        fused = own.fusion(geometry, own.semantics(tokens))
-        points = self.backbone.decode(geometry + own.adapter(fused))[0]
+        related = self.backbone.relate(prompted)
+        *earlier, last = related.chunk(self.backbone.taps, -1) if self.backbone.taps > 1 else (related,)
+        geometry, output_drift = own.output_prompt(last)
+        fused = own.fusion(own.geometry(geometry), own.semantics(self.backbone.semantics(tokens)))
+        change = own.adapter(fused)
+        points = self.backbone.decode(torch.cat([tap + change for tap in (*earlier, geometry)], -1))[0]
         dense, candidates = own.head(fused, points, augmentation)
         return Prediction(points, dense, candidates, input_drift + output_drift)
 
@@ -91,3 +100,10 @@ def deployable(backbone: Mapping[str, Array], own: Mapping[str, Array], category
     network = Recap(load_weights(CompactBackbone(), backbone), category)
     load_weights(network.own, own)
     return Deployable(network.eval(), (torch.zeros(1, CROP_CELLS, CROP_CELLS, TOKEN_WIDTH),), exact=_EXACT_LAYERS)
+
+
+def vggt_deployable(checkpoints: Sequence[Path], own: Mapping[str, Array], category: Category) -> Deployable:
+    """The network on the `vggt` backbone, with its encoder: it takes a crop's pixels."""
+    network = Recap(load_backbone(*checkpoints), category)
+    load_weights(network.own, own)
+    return Deployable(nn.Sequential(load_encoder(*checkpoints), network).eval(), ())
