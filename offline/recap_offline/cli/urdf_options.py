@@ -6,17 +6,12 @@ import argparse
 import math
 from typing import TYPE_CHECKING
 
+from recap_offline.cli.inputs import positive
+
 if TYPE_CHECKING:
     from recap_offline.synthetic.urdf_object import Framing
 
 _AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1), "-x": (-1, 0, 0), "-y": (0, -1, 0), "-z": (0, 0, -1)}
-
-
-def positive(text: str) -> float:
-    """An option's value that is a finite number over zero."""
-    if not 0 < float(text) < math.inf:
-        raise ValueError(text)
-    return float(text)
 
 
 def joint_value(text: str) -> tuple[str, float]:

@@ -61,7 +61,7 @@ def views(name: str, item: UrdfObject, viewing: Viewing, photos: PhotoPool, inde
         shares = shares if attempt < _TRIES // 2 else (shares + 1) / 2
         shot = _Shot(item.specimen(low + shares * (high - low)), item.inset, viewing, photos, rng)
         clear = replace(shot.example(name), travel=item.limits[:, 1] - low)
-        counts = _counts(clear, len(low) + 1)
+        counts = pixel_counts(clear, len(low) + 1)
         if counts.min() >= max(PROTOCOL["least_part"] * counts.sum() * 0.5 ** (attempt // 6), _LEAST_PIXELS):
             return clear, _occluded(shot, clear, photos, rng)
     raise RecapError(f"a part of '{name}' is hidden, or too small to see, from all {_TRIES} places that were tried")
@@ -82,7 +82,8 @@ class _Shot:
         centre = (self._extent.min(0) + self._extent.max(0)) / 2
         radius = np.linalg.norm(self._extent - centre, axis=1).max()
         distance = max(radius * rng.uniform(*PROTOCOL["distance"]), min(PROTOCOL["nearest"], 6 * radius))
-        azimuth, elevation = np.radians([rng.uniform(-1, 1) * viewing.azimuth, rng.uniform(*viewing.elevation)])
+        lowest, highest = viewing.elevation
+        azimuth, elevation = np.radians([rng.uniform(-1, 1) * viewing.azimuth, rng.uniform(lowest, highest)])
         slip = np.r_[rng.uniform(-1, 1, 2) * (0.4 - radius / distance), rng.normal(0, 0.04)]
         self.world_from_camera = look_at(centre + distance * direction(azimuth, elevation), centre)
         self.world_from_camera = self.world_from_camera @ rigid(rotation_matrix(slip))
@@ -122,7 +123,8 @@ class _Shot:
         return Example(name, frame, box, truth, labels.astype(np.uint8), articulation.layout[0, SIZE])
 
 
-def _counts(example: Example, parts: int) -> Array:
+def pixel_counts(example: Example, parts: int) -> Array:
+    """How many pixels each part has."""
     return np.bincount(np.ravel(example.labels), minlength=parts + 1)[1:]  # type: ignore[arg-type]
 
 
@@ -130,19 +132,19 @@ def _occluded(shot: _Shot, clear: Example, photos: PhotoPool, rng: Generator) ->
     """An arm on the last part, unless it hides too much, and a patch for the rest. A third of each part stays."""
     assert clear.labels is not None
     parts, share = len(shot.specimen.parts), rng.uniform(*PROTOCOL["hidden"])
-    before, moving = _counts(clear, parts), clear.labels == parts
+    before, moving = pixel_counts(clear, parts), clear.labels == parts
     row, column = np.argwhere(moving)[rng.integers(moving.sum())]
     touched = CAMERA.rays(np.array([column, row])) * clear.frame.depth_at(np.array([[column, row]]))
     away = shot.world_from_camera[:3, :3] @ (rng.choice([-1, 1]), -0.4, -0.7)
     drawn = shot.draw(reaching_arm(rng, apply(shot.world_from_camera, touched), away))
     labels = clear.labels * (drawn.labels > 0)
     reached = replace(clear, frame=replace(clear.frame, image=drawn.image, depth=drawn.depth), labels=labels)
-    left = _counts(reached, parts)
+    left = pixel_counts(reached, parts)
     if left.sum() < (1 - share) * before.sum() or (left < before / 2).any():
         reached, labels, left = clear, clear.labels, before
     picture = photos.patch(rng, CAMERA.width, CAMERA.height)
     for _ in range(_TRIES):
         hidden = patched(reached, labels > 0, 1 - (1 - share) * before.sum() / left.sum(), picture, rng)
-        if (_counts(hidden, parts) >= before / 3).all():
+        if (pixel_counts(hidden, parts) >= before / 3).all():
             break
     return hidden

@@ -38,7 +38,7 @@ def read_mesh(path: Path) -> list[trimesh.Trimesh]:
         raise RecapError(f"{path} is over the limit of {MAX_MESH_BYTES // 2**20} MB; simplify it")
     try:
         # Textures often lie beside the meshes' folder, which trimesh's default resolver does not leave.
-        scene = trimesh.load_scene(path, resolver=_Files(path), process=False)
+        scene = trimesh.load_scene(path, resolver=_Files(str(path)), process=False)
         pieces = [piece for piece in scene.dump() if isinstance(piece, trimesh.Trimesh) and len(piece.faces)]
         if path.suffix.lower() == ".dae":
             pieces = [piece.convert_units("meters") for piece in pieces]
@@ -101,7 +101,7 @@ def _colours(piece: trimesh.Trimesh, paint: Image) -> tuple[Image, Array]:
             return _tiled(np.array(picture.convert("RGB")), (visual.uv * (1, -1))[piece.faces])
         colour = visual.material.main_color
         return (paint if np.array_equal(colour, trimesh.visual.DEFAULT_COLOR) else flat(colour[:3])), nowhere
-    if not visual.defined:
+    if visual is None or not visual.defined:
         return paint, nowhere
     palette, index = np.unique(visual.face_colors[:, :3], axis=0, return_inverse=True)
     return np.ascontiguousarray(palette[None]), nowhere + (index.reshape(-1, 1, 1) + 0.5) / len(palette)

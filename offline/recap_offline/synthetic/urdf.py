@@ -163,7 +163,7 @@ def _surfaces(visual: Element, frame: Array, materials: dict[str | None, Element
         case "sphere":
             pieces = [trimesh.creation.icosphere(2, *_lengths(shape, "radius"))]
         case "capsule":
-            pieces = [trimesh.creation.capsule(*_lengths(shape, "length"), *_lengths(shape, "radius"), (12, 12))]
+            pieces = [trimesh.creation.capsule(_lengths(shape, "length")[0], _lengths(shape, "radius")[0], (12, 12))]
         case _:
             raise RecapError(f"the geometry <{shape.tag}> is unknown")
     if not scale.all():

@@ -84,7 +84,7 @@ def draw_report(report: Report, path: Path) -> None:
     rows = -(-len(pictures) // _COLUMNS)
     heights = [0.6 + 0.21 * len(report.lines()), 3.4, *[2.5] * rows]
     figure = Figure((13, sum(heights)), layout="constrained")
-    head, charts, *strips = figure.subfigures(len(heights), height_ratios=heights)
+    head, charts, *strips = np.ravel(figure.subfigures(len(heights), height_ratios=heights))  # type: ignore[arg-type]
     verdict = "good" if report.good else "FAILED, so it was not saved"
     title = f"{report.category.name}: {verdict}"
     head.text(0.01, 0.95, title, size=17, weight="bold", va="top", color=_GOOD if report.good else _BAD)
@@ -115,7 +115,7 @@ def _draw_openings(axes: Axes, report: Report) -> None:
 
 def _draw_views(axes: Axes, views: Array) -> None:
     x, y, z = views.T
-    axes.scatter(*np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]), s=6, alpha=0.5)
+    axes.scatter(np.degrees(np.arctan2(y, x)), np.degrees(np.arctan2(z, np.hypot(x, y))), s=6, alpha=0.5)
     axes.set(title="Views covered", xlabel="degrees round from the front", ylabel="degrees above")
     axes.set(xlim=(-180, 180), ylim=(-90, 90), xticks=range(-180, 181, 90), yticks=range(-90, 91, 45))
 
