@@ -7,11 +7,15 @@ from pathlib import Path
 import torch
 
 from recap_offline.datasets.coco import Photo, read_split
+from recap_offline.datasets.limbs import ARM
+from recap_offline.synthetic.textures import PhotoPool
 from recap_offline.training.cache import Sampler, TokenCache, fill_cache
 from recap_offline.training.finder import train_finder
 from recap_offline.training.loop import Schedule
 from recap_offline.training.people import train_body
+from recap_offline.training.people_outlines import training_limbs
 from recap_offline.training.people_samples import PeopleSampler, Source
+from recap_offline.training.people_workcells import WorkcellSampler
 from recap_offline.training.recipe import Job, run_recipe
 from recap_ros.inference.model_file import read_model, write_model
 from recap_ros.inference.network.finder import FinderNet
@@ -20,6 +24,7 @@ from recap_ros.people.network.body import BodyNet
 
 FINDER_WIDTH = 96
 SHARD = 4000
+SHARED = ("coco_keypoints", "youtube_pose", "pascal_person_part", "indoor_backgrounds")
 
 SHOW_PEOPLE = {
     "homeobjects": """
@@ -34,7 +39,9 @@ SHOW_PEOPLE = {
 
 DATA = (
     "Pre-trained on Leeds Sports Pose Extended, HomeObjects-3K and COCO128; then trained on those, COCO 2017 keypoints "
-    "(mostly val2017), YouTube Pose, PASCAL-Person-Part, the Houses data set and an e-waste set. Train splits only."
+    "(mostly val2017), YouTube Pose, PASCAL-Person-Part, the Houses data set and an e-waste set; "
+    "last, without HomeObjects-3K, also on arms cut out of PASCAL-Person-Part and on rendered arms and robots. "
+    "Train splits only."
 )
 TERMS = "Research and non-commercial use only: most of the photos have no stated licence or a non-commercial one."
 
@@ -74,8 +81,7 @@ def without_people(job: Job, name: str) -> list[Photo]:
 
 def samplers(job: Job) -> tuple[Sampler, Sampler, Sampler]:
     """Crops of people, crops of other things, and whole views."""
-    names = ("coco_keypoints", "youtube_pose", "pascal_person_part", "indoor_backgrounds")
-    coco, youtube, pascal, rooms = (read_split(job.data / "people" / name, "train") for name in names)
+    coco, youtube, pascal, rooms = (read_split(job.data / "people" / name, "train") for name in SHARED)
     sports, things = (read_split(job.extra / name, "train") for name in ("lsp_extended", "coco128"))
     homes, devices = without_people(job, "homeobjects"), without_people(job, "ewaste")
     empty = rooms + homes + devices
@@ -89,15 +95,15 @@ def samplers(job: Job) -> tuple[Sampler, Sampler, Sampler]:
     )
 
 
-def build(job: Job) -> None:
-    """Train the person finder and the head that reads joints and body parts."""
-    pretrained = job.work / "pretrained.safetensors"
-    if not pretrained.exists():
-        pretrain(job, pretrained)
-    start = read_model(pretrained, "initialiser")
-    body = load_weights(BodyNet(), start.group("body")).to(job.device)
-    finder = load_weights(FinderNet(FINDER_WIDTH), start.group("finder")).to(job.device)
+def load(path: Path, job: Job) -> tuple[BodyNet, FinderNet]:
+    start = read_model(path, "initialiser")
+    body, finder = load_weights(BodyNet(), start.group("body")), FinderNet(FINDER_WIDTH)
+    return body.to(job.device), load_weights(finder, start.group("finder")).to(job.device)
 
+
+def train(job: Job, start: Path, output: Path) -> None:
+    """Learn the joints and parts of the labelled photos."""
+    body, finder = load(start, job)
     crop, decoy, view = samplers(job)
     crops = [cached(job, f"crops_{seed}", crop, SHARD, seed) for seed in range(6)]
     decoys, views = cached(job, "decoys", decoy, SHARD, seed=40), cached(job, "views", view, 7000, seed=50)
@@ -105,7 +111,49 @@ def build(job: Job) -> None:
     train_finder(finder, shares, Schedule(job.scaled(2500), 24, rate=1.5e-3), job.work / "finder.checkpoint")
     schedule = Schedule(job.scaled(3800), 16, rate=7e-4, decay=0.1)
     train_body(body, [(crops, 15 / 16), ([decoys], 1 / 16)], schedule, job.work / "body.checkpoint")
+    save(output, body, finder)
+
+
+def rehearsal(job: Job) -> list[TokenCache]:
+    """Fresh crops with joints, crops with parts, decoys and views, which keep the last stage from forgetting."""
+    coco, youtube, pascal, rooms = (read_split(job.data / "people" / name, "train") for name in SHARED)
+    sports, things = (read_split(job.extra / name, "train") for name in ("lsp_extended", "coco128"))
+    empty = rooms + without_people(job, "ewaste")
+    joints = PeopleSampler([Source(coco, 0.6), Source(youtube, 0.32), Source(sports, 0.08)], rooms)
+    parts = PeopleSampler([Source(pascal, 1.0)], rooms)
+    decoys = PeopleSampler([Source(empty, 0.55), Source(things, 0.2), Source(coco + pascal, 0.25)], rooms)
+    views = PeopleSampler([Source(coco, 0.35), Source(pascal, 0.35), Source(things, 0.1), Source(empty, 0.2)], rooms)
+    return [
+        cached(job, "last_joints", joints.crop, 2400, seed=60),
+        cached(job, "last_parts", parts.crop, 2400, seed=61),
+        cached(job, "last_decoys", decoys.decoy, 400, seed=62),
+        cached(job, "last_views", views.view, 600, seed=63),
+    ]
+
+
+def adapt(job: Job, start: Path, sampler: WorkcellSampler) -> None:
+    """Learn arms that have no body, and that a robot's arm is nobody's."""
+    body, finder = load(start, job)
+    joints, parts, decoys, views = rehearsal(job)
+    cells = cached(job, "workcell_crops", sampler.crop, 1600, seed=64)
+    cell_views = cached(job, "workcell_views", sampler.view, 900, seed=65)
+    shares = [(views, 0.25), (cell_views, 0.21), (joints, 0.17), (parts, 0.17), (cells, 0.12), (decoys, 0.08)]
+    train_finder(finder, shares, Schedule(job.scaled(500), 24, rate=5e-4), job.work / "last_finder.checkpoint")
+    groups = [([joints], 6 / 16), ([parts], 6 / 16), ([cells], 3 / 16), ([decoys], 1 / 16)]
+    train_body(body, groups, Schedule(job.scaled(900), 16, rate=3e-4, decay=0.1), job.work / "last_body.checkpoint")
     save(job.output, body, finder)
+
+
+def build(job: Job) -> None:
+    """Train the person finder and the head that reads joints and body parts."""
+    pretrained, trained = job.work / "pretrained.safetensors", job.work / "trained.safetensors"
+    if not pretrained.exists():
+        pretrain(job, pretrained)
+    if not trained.exists():
+        train(job, pretrained, trained)
+    backdrops = read_split(job.data / "people/indoor_backgrounds", "train") + without_people(job, "ewaste")
+    pool = PhotoPool([photo.path for photo in backdrops])
+    adapt(job, trained, WorkcellSampler(training_limbs(job, ARM, str(trained)), pool))
 
 
 if __name__ == "__main__":

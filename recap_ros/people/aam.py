@@ -11,49 +11,38 @@ import numpy as np
 from recap_ros.arrays import Array
 from recap_ros.errors import RecapError
 from recap_ros.inference.model_file import read_model, write_model
-from recap_ros.people.features import CHANNELS, patch_grid
-from recap_ros.people.limb import LimbShape, as_complex, as_pixels
+from recap_ros.outlines.points import as_complex, as_pixels, patch_grid
+from recap_ros.outlines.subspaces import Subspaces
+from recap_ros.people.features import CHANNELS
+from recap_ros.people.limb import LimbShape
 
 KIND = "outline"
 _APPEARANCE = ("mean", "slopes", "modes", "noise")
 
 
 @dataclass(frozen=True, eq=False)
-class Appearance:
-    """A probabilistic PCA of each of L patches with D features, at one scale.
+class Appearance(Subspaces):
+    """The subspaces of L patches at one scale, whose slopes are per size along and across the limb.
 
-    Attributes:
-        channels: The names of the features.
-        reach: Half a patch's side, in sizes.
-        mean: (L, D).
-        slopes: (L, 2, D) the steepest-descent images: the change as a patch moves one size along and across the limb.
-        modes: (L, M, D) orthogonal variations, each one standard deviation long.
-        noise: (L,) the variance that the modes leave in each feature.
+    `channels` names the features, and `reach` is half a patch's side in sizes.
     """
 
     channels: tuple[str, ...]
     reach: float
-    mean: Array
-    slopes: Array
-    modes: Array
-    noise: Array
 
     @cached_property
     def grid(self) -> Array:
         """A patch's offsets from its landmark."""
         return patch_grid(round((self.mean.shape[1] / len(self.channels)) ** 0.5), self.reach)
 
-    @cached_property
-    def descent(self) -> Array:
-        """The (L, 2, D) slopes with the appearance projected out, each mode as far as its variance warrants."""
-        noise = self.noise[:, None, None]
-        shrunk = self.modes / ((self.modes**2).sum(2, keepdims=True) + noise)
-        return (self.slopes - self.slopes @ self.modes.swapaxes(1, 2) @ shrunk) / noise
-
-    @cached_property
-    def hessians(self) -> Array:
-        """The (L, 2, 2) information that each patch holds on its landmark's place."""
-        return self.descent @ self.slopes.swapaxes(1, 2)
+    def of_the_map(self) -> Appearance:
+        """The same model of the `limb` feature alone."""
+        mean, slopes, modes = (
+            np.split(values, len(self.channels), -1)[self.channels.index("limb")]
+            for values in (self.mean, self.slopes, self.modes)
+        )
+        _, lengths, directions = np.linalg.svd(modes, full_matrices=False)
+        return Appearance(mean, slopes, lengths[..., None] * directions, self.noise, ("limb",), self.reach)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +77,9 @@ class OutlineModel:
         shape = LimbShape(tensors["rest"], tensors["stations"], mean, modes, settings["radius"])
         scales = tuple(
             Appearance(
-                tuple(scale["channels"]), scale["reach"], *(tensors[f"scale{index}.{key}"] for key in _APPEARANCE)
+                **{key: tensors[f"scale{index}.{key}"] for key in _APPEARANCE},
+                channels=tuple(scale["channels"]),
+                reach=scale["reach"],
             )
             for index, scale in enumerate(settings["scales"])
         )

@@ -8,23 +8,25 @@ import numpy as np
 
 from recap_ros.arrays import Array, Image
 from recap_ros.geometry import boxes
-from recap_ros.people.aam import OutlineModel
+from recap_ros.outlines.points import as_complex, as_pixels
+from recap_ros.people.anatomy import Limbs, chain_of
 from recap_ros.people.features import View
 from recap_ros.people.fitter import Fit, fit
 from recap_ros.people.initialiser import SEEN, Reading
 from recap_ros.people.lifting import apparent_scale
-from recap_ros.people.limb import as_complex, as_pixels
-from recap_ros.people.result import COCO_JOINTS
 from recap_ros.people.start import start_pose
+from recap_ros.people.trim import trimmed
 
-SIDES = ("left", "right")
 LOST = 0.35
 """A fit that scores under this is not on a limb."""
 
-_SETTLED_GAIN = 0.35
+_UNIT = 0.05
+"""A body's size in metres: about an arm's radius."""
+_GAIN = 0.6
 _SURPRISE = 1.0
 """A measurement that is this many sizes from the carried joint replaces it."""
-_SHAPE_GAIN = 0.5
+_BETTER = 0.1
+"""A limb at rest keeps its fit unless a new one scores this much more."""
 _SCORE_GAIN = 0.7
 _EASED = 0.6
 """A correction of this many sizes is eased in half as much as a small one."""
@@ -33,9 +35,9 @@ _EASED_SHARE = 0.7
 
 @dataclass(frozen=True, eq=False)
 class Body:
-    """A `box` (4,), complex COCO `joints` (17,) with their `scores`, and by side the fits of the `arms` that are seen.
+    """A `box` (4,), complex COCO `joints` (17,) with their `scores`, and by name the `fits` of the limbs that are seen.
 
-    `size` is the radius in pixels that this person's arm is expected to have.
+    `size` is the length in pixels of 5 cm at this person.
     """
 
     score: float
@@ -43,65 +45,71 @@ class Body:
     size: float
     joints: Array
     scores: Array
-    arms: dict[str, Fit]
+    fits: dict[str, Fit]
+
+    def with_fits(self, limbs: Limbs, fits: dict[str, Fit]) -> Body:
+        """The body with these fits, and with their joints in place of its own."""
+        joints = self.joints.copy()
+        for name, item in fits.items():
+            if rows := limbs[name].rows:
+                joints[rows] = item.pose.joints[:-1]
+        return replace(self, joints=joints, fits=fits)
 
 
-def joint_indices(model: OutlineModel, side: str) -> list[int]:
-    """Where a limb's joints but its tip are among the COCO joints."""
-    return [COCO_JOINTS.index(f"{side}_{name}") for name in model.joints[:-1]]
-
-
-def measure(model: OutlineModel, image: Image, reading: Reading, iterations: int) -> Body:
-    """Fit both arms to a reading. The joints of an arm that fits are the fit's."""
-    view = View.of(image, reading, model.parts)
-    size = model.shape.radius * apparent_scale(reading.joints, reading.joint_scores, reading.box)
-    joints, arms = as_complex(reading.joints), {}
-    for side in SIDES:
-        chain = joint_indices(model, side)
-        start = start_pose(model.shape, view, joints[chain], reading.joint_scores[chain], size, side == "right")
-        if start is not None and (arm := fit(model, view, *start, iterations)).score >= LOST:
-            arms[side] = arm
-            joints[chain] = arm.pose.joints[:-1]
+def measure(limbs: Limbs, image: Image, reading: Reading, iterations: int, trim: bool = True) -> Body:
+    """Fit the limbs to a reading. The joints of a limb that fits are the fit's."""
+    metre = apparent_scale(reading.joints, reading.joint_scores, reading.box)
+    joints, fits = as_complex(reading.joints), {}
+    views = {parts: View.of(image, reading, parts) for parts in {limb.model.parts for limb in limbs.values()}}
+    for name, limb in limbs.items():
+        model, view = limb.model, views[limb.model.parts]
+        chain, scores = chain_of(limb.rows, joints, reading.joint_scores, metre)
+        if start := start_pose(model.shape, view, chain, scores, model.shape.radius * metre, limb.side == "right"):
+            fits[name] = fit(model, view, *start, iterations)
+    fits = {name: item for name, item in fits.items() if item.score >= LOST}
+    for name, item in fits.items() if trim and iterations else ():
+        model = limbs[name].model
+        # A chin hides the top of the spine but not the shoulders, so a torso's top is left to the trimming.
+        seen = item.seen if limbs[name].side else np.array([item.seen[0], model.shape.stations.max()])
+        rivals = [other.pose for key, other in fits.items() if key != name and limbs[key].model is model]
+        fits[name] = Fit(trimmed(model.shape, views[model.parts], item.pose, rivals), seen, item.score)
     # The network's box often cuts an outstretched arm, which the next crop has to show.
-    extent = np.concatenate([reading.box.reshape(2, 2), *(as_pixels(arm.spine(model.shape)) for arm in arms.values())])
-    box = boxes.clip(boxes.bounds(extent), image.shape[1], image.shape[0])
-    return Body(reading.score, box, size, joints, reading.joint_scores, arms)
+    spines = (as_pixels(item.spine(limbs[name].model.shape)) for name, item in fits.items())
+    box = boxes.clip(boxes.bounds(np.concatenate([reading.box.reshape(2, 2), *spines])), *image.shape[1::-1])
+    return Body(reading.score, box, _UNIT * metre, joints, reading.joint_scores, {}).with_fits(limbs, fits)
 
 
-def blend(model: OutlineModel, carried: Body, measured: Body) -> Body:
-    """Correct a carried body by a measurement: gently where they agree, which stills jitter, and fully where not."""
+def blend(limbs: Limbs, carried: Body, measured: Body, resting: set[str]) -> Body:
+    """Correct a carried body by a measurement: in part where they agree, which stills jitter, and fully where not."""
 
     def corrected(old: Array, new: Array) -> Array:
-        return old + (new - old) * (_SETTLED_GAIN + np.abs(new - old) / (_SURPRISE * measured.size)).clip(max=1)
+        return old + (new - old) * (_GAIN + np.abs(new - old) / (_SURPRISE * measured.size)).clip(max=1)
 
-    joints, arms = corrected(carried.joints, measured.joints), dict(measured.arms)
-    for side in carried.arms.keys() & arms.keys():
-        old, new = carried.arms[side].pose, arms[side].pose
-        pose = old.towards(new, corrected(old.joints, new.joints), _SHAPE_GAIN)
-        arms[side] = Fit(pose, arms[side].seen, arms[side].score)
-    for side, arm in arms.items():
-        joints[joint_indices(model, side)] = arm.pose.joints[:-1]
+    fits = dict(measured.fits)
+    for name in carried.fits.keys() & fits.keys():
+        old, new = carried.fits[name], fits[name]
+        pose = old.pose.towards(new.pose, corrected(old.pose.joints, new.pose.joints), _GAIN)
+        fits[name] = old if name in resting and new.score < old.score + _BETTER else replace(new, pose=pose)
+    joints = corrected(carried.joints, measured.joints)
     scores = carried.scores + _SCORE_GAIN * (measured.scores - carried.scores)
     # A joint that is not measured has no place, however sure it was before.
     scores = np.where(measured.scores < SEEN / 2, measured.scores, scores)
-    size = carried.size + _SHAPE_GAIN * (measured.size - carried.size)
-    return Body(measured.score, measured.box, size, joints, scores, arms)
+    size = (carried.size + measured.size) / 2
+    return Body(measured.score, measured.box, size, joints, scores, {}).with_fits(limbs, fits)
 
 
 def lags(shown: Body, corrected: Body) -> dict[str, Array]:
-    """By side, the step from a corrected arm most of the way back to the one shown; a large correction gets none."""
+    """By limb, the step from a corrected pose most of the way back to the one shown; a large correction gets none."""
     steps = {}
-    for side in shown.arms.keys() & corrected.arms.keys():
-        old, new = shown.arms[side].pose, corrected.arms[side].pose
+    for name in shown.fits.keys() & corrected.fits.keys():
+        if (old := shown.fits[name].pose) is (new := corrected.fits[name].pose):
+            continue
         shares = _EASED_SHARE / (1 + (np.abs(old.joints - new.joints) / (_EASED * new.size)) ** 4)
-        steps[side] = new.step_to(new.towards(old, new.joints + shares * (old.joints - new.joints), _EASED_SHARE))
+        steps[name] = new.step_to(new.towards(old, new.joints + shares * (old.joints - new.joints), _EASED_SHARE))
     return steps
 
 
-def eased(model: OutlineModel, body: Body, steps: dict[str, Array]) -> Body:
-    """The body as it is shown: with its arms held back by what is left of their `lags`."""
-    joints, arms = body.joints.copy(), dict(body.arms)
-    for side in steps.keys() & arms.keys():
-        arms[side] = replace(arms[side], pose=arms[side].pose.stepped(steps[side]))
-        joints[joint_indices(model, side)] = arms[side].pose.joints[:-1]
-    return replace(body, joints=joints, arms=arms)
+def eased(limbs: Limbs, body: Body, steps: dict[str, Array]) -> Body:
+    """The body as it is shown: with its limbs held back by what is left of their `lags`."""
+    held = {name: replace(x, pose=x.pose.stepped(steps[name])) for name, x in body.fits.items() if name in steps}
+    return body.with_fits(limbs, body.fits | held) if held else body

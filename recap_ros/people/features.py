@@ -6,26 +6,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-import cv2
 import numpy as np
 
 from recap_ros.arrays import Array, Image
+from recap_ros.outlines.points import sample
 from recap_ros.people.initialiser import PARTS, Reading
 from recap_ros.people.limb import Pose
 
 _COLOUR_NOISE = 20.0**2
 _EDGE_NOISE = 8.0
-
-
-def sample(image: Array, points: Array) -> Array:
-    """Bilinear samples (A, B, C) at complex points (A, B)."""
-    pixels = points.astype(np.complex64, order="C")[..., None].view(np.float32)
-    return cv2.remap(image, pixels, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+_UNDER_ARMS = 0.42
+"""The probability of the torso where an arm may hide it: too little to draw an outline there, or to stop one."""
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """An image with the initialiser's (S, S, 2) maps of a limb's upper and lower part, which start at `origin`."""
+    """An image with the initialiser's (S, S, 3) maps of a limb's upper part, lower part and whole, from `origin` on."""
 
     image: Image
     maps: Array
@@ -34,12 +30,17 @@ class View:
 
     @classmethod
     def of(cls, image: Image, reading: Reading, parts: Sequence[str]) -> View:
-        """The view of the limbs that consist of these two `PARTS`."""
-        maps = np.ascontiguousarray(reading.parts[..., [PARTS.index(part) for part in parts]], np.float32)
+        """The view of the limbs that consist of these two `PARTS`, or of this one, which the arms may hide."""
+        mix = np.zeros((len(PARTS), 3), np.float32)
+        if len(parts) == 1:
+            mix[[PARTS.index("upper_arm"), PARTS.index("lower_arm")]], mix[PARTS.index(parts[0])] = _UNDER_ARMS, 1
+        else:
+            mix[[PARTS.index(part) for part in parts]] = (1, 0, 1), (0, 1, 1)
+        maps = (reading.parts.reshape(-1, len(PARTS)) @ mix).reshape(*reading.parts.shape[:2], 3).astype(np.float32)
         return cls(image, maps, complex(*reading.image_from_map[:, 2]), float(reading.image_from_map[0, 0]))
 
     def parts(self, points: Array) -> Array:
-        """The (A, B, 2) probabilities of the upper and lower part at points (A, B)."""
+        """The (A, B, 3) probabilities of the upper part, the lower part and the whole at points (A, B)."""
         return sample(self.maps, (points - self.origin) / self.cell)
 
     def covers(self, points: Array, margin: float = 0.0) -> Array:
@@ -53,22 +54,22 @@ class View:
 
 
 @dataclass(frozen=True, eq=False)
-class _Under:
-    """What lies under the (L, P) points of square patches, sampled when a channel first asks for it."""
+class Under:
+    """What lies under the (L, P) points of L patches, sampled when a channel first asks for it."""
 
     view: View
     points: Array
 
     @cached_property
     def limb(self) -> Array:
-        return self.view.parts(self.points) @ np.ones(2, np.float32)
+        return self.view.parts(self.points)[..., 2]
 
     @cached_property
     def colours(self) -> Array:
         return sample(self.view.image, self.points).astype(np.float32)
 
 
-def _contrast(under: _Under) -> Array:
+def contrast(under: Under) -> Array:
     """Each colour's place between the limb's and the background's in that patch: as sharp as the image is."""
     weights = np.stack([under.limb, 1 - under.limb], 1) ** 2 + 1e-4
     means = weights @ under.colours / weights.sum(2, keepdims=True)
@@ -77,7 +78,7 @@ def _contrast(under: _Under) -> Array:
     return ((under.colours - (means[:, :1] + means[:, 1:]) / 2) @ axis[..., None])[..., 0].clip(-0.5, 0.5)
 
 
-def _edges(under: _Under) -> Array:
+def _edges(under: Under) -> Array:
     """The colour gradient's magnitude, relative to the patch's mean."""
     squares = (_gradients(under.points.shape[1]) @ under.colours) ** 2 @ np.ones(3, np.float32)
     down, right = squares.reshape(len(squares), 2, -1).swapaxes(0, 1)
@@ -94,23 +95,17 @@ def _gradients(count: int) -> Array:
     )
 
 
-CHANNELS: dict[str, Callable[[_Under], Array]] = {
+CHANNELS: dict[str, Callable[[Under], Array]] = {
     "limb": lambda under: under.limb,
-    "contrast": _contrast,
+    "contrast": contrast,
     "edges": _edges,
 }
 """The features by name. `limb` is the initialiser's learned map."""
-
-
-def patch_grid(side: int, reach: float) -> Array:
-    """The (side * side,) offsets of a square patch that extends `reach` sizes each way."""
-    steps = np.linspace(-reach, reach, side)
-    return (steps + 1j * steps[:, None]).ravel()
 
 
 def patches(
     view: View, pose: Pose, centres: Array, frames: Array, grid: Array, channels: Sequence[str]
 ) -> tuple[Array, Array]:
     """The (L, C P) features of patches that turn with the limb, and the (L, P) probability of a limb under them."""
-    under = _Under(view, centres[:, None] + frames[:, None] * pose.handed(grid))
+    under = Under(view, centres[:, None] + frames[:, None] * pose.handed(grid))
     return np.concatenate([CHANNELS[name](under) for name in channels], 1), under.limb

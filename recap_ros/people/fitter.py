@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from recap_ros.arrays import Array
+from recap_ros.outlines.points import as_pixels
 from recap_ros.people.aam import Appearance, OutlineModel
 from recap_ros.people.features import View, patches
-from recap_ros.people.limb import LimbShape, Pose, Skin, as_pixels
+from recap_ros.people.limb import LimbShape, Pose
 
 ITERATIONS = 2
 """Gauss-Newton steps at each scale."""
@@ -17,16 +18,16 @@ ITERATIONS = 2
 _PATCH_WEIGHT = 1.5
 """Of the appearance against the priors."""
 _SIZE_SIGMA = 0.15
-_TIP_SIGMA = 0.7
+_TIP_SIGMA = 0.45
+"""In lengths of the last bone."""
 _LONGEST_STEP = 1.5
 _RATE = 0.6
 """Full steps overshoot, since one limb's edge is sharper than the mean's."""
 
-_SPINE_SAMPLES = 40
 _ON_LIMB = 0.45
-_SHORTEST = 1.5
-_WHOLE = 1.0
-"""A limb that is seen to within this many sizes of an end is seen to that end."""
+_SHORTEST = 0.1
+_WHOLE = 0.07
+"""A limb that is seen to within this share of its length from an end is seen to that end."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,19 +40,19 @@ class Fit:
 
     def spine(self, shape: LimbShape) -> Array:
         """Points along the middle of the stretch that is seen."""
-        return (
-            Skin.at(np.linspace(self.seen[0], self.seen[1], _SPINE_SAMPLES // 4), shape.rest).spine @ self.pose.joints
-        )
+        stations, mix = shape.spine
+        first, last = np.searchsorted(stations, self.seen)
+        return mix[first : last + 1] @ self.pose.joints
 
 
 def fit(model: OutlineModel, view: View, start: Pose, sigmas: Array, iterations: int = ITERATIONS) -> Fit:
     """Fit from a start that is also the prior's mean. `sigmas` (J - 1,) is how far off its joints may be, in sizes."""
-    pose = start
+    pose, rest = start, model.shape.rest
+    prior = _prior(np.append(sigmas, _TIP_SIGMA * (rest[-1] - rest[-2])), len(start.weights))
     for scale in model.scales:
         for _ in range(iterations):
             hessian, gradient = _appearance_terms(model.shape, scale, view, pose)
-            rows, residuals = _prior_terms(pose, start, sigmas)
-            step = -np.linalg.solve(hessian + rows.T @ rows, gradient + rows.T @ residuals)
+            step = np.linalg.solve(hessian + prior, prior @ pose.step_to(start) - gradient)
             pose = model.shape.limited(pose.stepped(step * _RATE / max(np.abs(step).max() / _LONGEST_STEP, 1)))
     seen = _seen_stretch(model.shape, view, pose)
     return Fit(pose, seen, _score(model, view, pose, seen))
@@ -70,32 +71,30 @@ def _appearance_terms(shape: LimbShape, scale: Appearance, view: View, pose: Pos
     return weighted @ (scale.hessians @ jacobian).reshape(-1, local.shape[1]), weighted @ pulls.ravel()
 
 
-def _prior_terms(pose: Pose, start: Pose, sigmas: Array) -> tuple[Array, Array]:
-    """The Jacobian and residuals of the priors. The tip, which no network marks, is tied to the joint before it."""
-    count = len(pose.joints)
-    ties = np.diag(1 / np.append(sigmas, _TIP_SIGMA))
+def _prior(sigmas: Array, modes: int) -> Array:
+    """The priors' information matrix. The tip, which no network marks, is tied to the joint before it."""
+    count, ties = len(sigmas), np.diag(1 / sigmas)
     ties[-1, -2] = -ties[-1, -1]
-    rows = np.eye(2 * count + 1 + len(pose.weights))
+    rows = np.eye(2 * count + 1 + modes)
     rows[:count, :count] = rows[count : 2 * count, count : 2 * count] = ties
     rows[2 * count, 2 * count] = 1 / _SIZE_SIGMA
-    return rows, -rows @ pose.step_to(start)
+    return rows.T @ rows
 
 
 def _seen_stretch(shape: LimbShape, view: View, pose: Pose) -> Array:
     """The first and last station of the stretch that the maps support best; equal when there is none."""
-    end = shape.stations.max()
-    stations = np.linspace(0, end, _SPINE_SAMPLES)
-    spine = Skin.at(stations, shape.rest).spine @ pose.joints
-    support = (view.parts(spine[None])[0].sum(1) - _ON_LIMB) * view.covers(spine)
+    stations, mix = shape.spine
+    end, spine = stations[-1], mix @ pose.joints
+    support = (view.parts(spine[None])[0, :, 2] - _ON_LIMB) * view.covers(spine)
     # What lies at or past the image's edge is left to the clipping, so it must not end a stretch.
     support = np.where(view.covers(spine, pose.size), support, support.clip(min=0))
     totals = np.append(0, (support + 1e-6).cumsum())
     last = int((totals - np.minimum.accumulate(totals)).argmax())
     first = int(totals[: last + 1].argmin())
-    if (support[first:last] > 0).sum() * stations[1] < _SHORTEST:
+    if (support[first:last] > 0).sum() * stations[1] < _SHORTEST * end:
         return np.zeros(2)
     low, high = stations[first], stations[last - 1]
-    return np.array([low if low > _WHOLE else 0, high if high < end - _WHOLE else end])
+    return np.array([low if low > _WHOLE * end else 0, high if high < (1 - _WHOLE) * end else end])
 
 
 def _score(model: OutlineModel, view: View, pose: Pose, seen: Array) -> float:

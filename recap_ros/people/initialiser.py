@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import cv2
@@ -15,6 +15,7 @@ from recap_ros.inference.encoder import Encoder
 from recap_ros.inference.finder import Detection, Finder
 from recap_ros.inference.model_file import read_model
 from recap_ros.inference.tokens import CROP, CROP_CELLS, TOKEN_WIDTH
+from recap_ros.people.result import COCO_JOINTS, MIRRORED
 
 if TYPE_CHECKING:
     from recap_ros.inference.network.deploy import Deployable
@@ -37,7 +38,12 @@ _SMALLEST_SPAN = 16.0
 _CANDIDATE = 0.3
 _FAINT = 0.1
 _SAME_PERSON = 0.25
+_PLAIN, _PLAIN_JOINTS = 0.6, 6
+_FLESH = 0.08
 _PEAK_REACH = 2
+_SAME_PEAK = 3.0
+"""Two peaks within this many cells are of one joint."""
+_FOREARMS = np.array([[COCO_JOINTS.index(f"{side}_{x}") for x in ("elbow", "wrist")] for side in ("left", "right")])
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +65,10 @@ class Reading:
     joint_scores: Array
     parts: Array
     image_from_map: Array
+
+    def exchanged(self) -> Reading:
+        """The same with left and right exchanged."""
+        return replace(self, joints=self.joints[MIRRORED], joint_scores=self.joint_scores[MIRRORED])
 
 
 class Initialiser:
@@ -90,25 +100,72 @@ class Initialiser:
         """Who may be in an encoded image, best first. `read` confirms them."""
         return self._finder(tokens, _CANDIDATE)
 
-    def read(self, image: Image, box: Array) -> Reading:
-        """Read the person in a (4,) box of an image."""
+    def read(self, image: Image, box: Array, mirror: bool = False) -> Reading:
+        """Read the person in a (4,) box of an image. With `mirror` the network sees the crop in a mirror."""
         image_from_crop = crop_around(box)
+        if mirror:
+            image_from_crop = image_from_crop @ np.array([[-1, 0, CROP - 1], [0, 1, 0], [0, 0, 1]])
         pixels = warp(image, image_from_crop, CROP, CROP)
         tokens = self._encoder(pixels)
-        heat, parts = self._body(tokens, detail_of(pixels)[None], box_shape(box)[None])
+        (heat,), (parts,) = self._body(tokens, detail_of(pixels)[None], box_shape(box)[None])
 
         height, width = image.shape[:2]
-        scale, origin = image_from_crop[0, 0], np.tile(image_from_crop[:2, 2], 2)
-        found = [Detection(item.box * scale + origin, item.score) for item in self._finder(tokens, _FAINT)]
+        found = [
+            Detection(boxes.bounds(moved(item.box.reshape(2, 2), image_from_crop)), item.score)
+            for item in self._finder(tokens, _FAINT)
+        ]
         person = best_match(found, boxes.clip(box, width, height))
-
-        cells, scores = peaks(heat[0])
+        if mirror:
+            heat, parts, image_from_crop = heat[:, ::-1, MIRRORED], parts[:, ::-1], crop_around(box)
+        cells, scores = peaks(np.ascontiguousarray(heat))
         joints = moved(cells, image_from_crop @ crop_from_map(JOINT_CELLS))
         scores *= inside(joints, width, height)
+        witnesses = scores
+        if is_lone_arm(scores):
+            scores = _one_sided(cells, scores)
+            # With the elbow out of view, the map is the wrist's only second witness.
+            x, y = (cells[scores.argmax()] * PART_CELLS / JOINT_CELLS).astype(int)
+            witnesses = np.append(scores, parts[y, x, PARTS.index("lower_arm")])
+        # A coat on a chair can pass for a person's box, but seldom has joints.
+        score, extent = person.score * float(np.sort(witnesses)[-2:].prod()), person.box
+        # The finder often takes people who overlap for one, though the joints of each are plain.
+        if score < PRESENT and np.sort(scores)[-_PLAIN_JOINTS] > _PLAIN:
+            score, extent = PRESENT, boxes.bounds(joints[scores >= SEEN])
+            extent += _FLESH * (extent[2:] - extent[:2]).max() * np.array([-1, -1, 1, 1])
         image_from_map = (image_from_crop @ crop_from_map(PART_CELLS))[:2]
-        # A coat on a chair can pass for a person's box, but seldom has joints. A lone forearm has two.
-        score = person.score * float(np.sort(scores)[-2:].prod())
-        return Reading(score, boxes.clip(person.box, width, height), joints, scores, parts[0], image_from_map)
+        return Reading(score, boxes.clip(extent, width, height), joints, scores, parts, image_from_map)
+
+
+def is_lone_arm(scores: Array) -> bool:
+    """Whether joint scores (17,) show no more of a person than elbows and wrists."""
+    return bool(np.delete(scores, _FOREARMS).max() < SEEN)
+
+
+def _one_sided(cells: Array, scores: Array) -> Array:
+    """The scores with those of an arm that the network divides between left and right given to the likelier side."""
+    likelier, other = _FOREARMS[np.argsort(-scores[_FOREARMS].sum(1))]
+    shared = scores[other] * (np.linalg.norm(cells[likelier] - cells[other], axis=1) < _SAME_PEAK)
+    scores = scores.copy()
+    scores[likelier], scores[other] = (scores[likelier] + shared).clip(max=1), scores[other] - shared
+    return scores
+
+
+def merged(first: Reading, second: Reading) -> Reading:
+    """The mean of two readings of one person, on the second one's map. Where joints disagree, the surer one counts."""
+    scale = second.image_from_map[0, 0] / first.image_from_map[0, 0]
+    shift = (second.image_from_map[:, 2] - first.image_from_map[:, 2]) / first.image_from_map[0, 0]
+    parts = second.parts + warp(first.parts, np.c_[scale * np.eye(2), shift], *second.parts.shape[:2])
+    weights = np.stack([first.joint_scores, second.joint_scores]) ** 2 + 1e-9
+    reach = _SAME_PEAK * first.image_from_map[0, 0] * PART_CELLS / JOINT_CELLS
+    agreed = np.linalg.norm(first.joints - second.joints, axis=1) < reach
+    share = np.where(agreed, weights[1] / weights.sum(0), weights.argmax(0))[:, None]
+    return replace(
+        second,
+        score=max(first.score, second.score),
+        joints=first.joints + share * (second.joints - first.joints),
+        joint_scores=(first.joint_scores + second.joint_scores) / 2,
+        parts=parts / parts.sum(2, keepdims=True).clip(min=1e-6),
+    )
 
 
 def crop_around(box: Array) -> Array:

@@ -15,18 +15,9 @@ from recap_ros.arrays import Array
 
 _BEND_REACH = 1.0
 """How far to each side of a joint the limb's direction turns, in sizes."""
+_SPINE_SAMPLES = 40
 _HIDDEN = 0.75
 _LONGEST_TIP = 1.9
-
-
-def as_complex(pixels: Array) -> Array:
-    """Points (...) from pixels (..., 2)."""
-    return pixels[..., 0] + 1j * pixels[..., 1]
-
-
-def as_pixels(points: Array) -> Array:
-    """Pixels (..., 2) from points (...)."""
-    return np.ascontiguousarray(points, complex)[..., None].view(float)
 
 
 def segment_distances(points: Array, chain: Array) -> Array:
@@ -40,7 +31,8 @@ def segment_distances(points: Array, chain: Array) -> Array:
 class Pose:
     """One limb in an image: its `joints` (J,) from the trunk outwards, its radius `size` and its mode `weights` (K,).
 
-    The model is of a left limb; a right one is `mirrored`.
+    The model is of a left limb; a right one is `mirrored`. A trimmed limb has L more weights: how far each landmark
+    has moved along its normal.
     """
 
     joints: Array
@@ -129,9 +121,25 @@ class LimbShape:
         """The landmarks' ties to the bones."""
         return Skin.at(self.stations, self.rest)
 
+    @cached_property
+    def spine(self) -> tuple[Array, Array]:
+        """Even stations (S,) from the root to the end, and the (S, J) mix of the joints at each."""
+        stations = np.linspace(0, self.stations.max(), _SPINE_SAMPLES)
+        return stations, Skin.at(stations, self.rest).spine
+
+    @cached_property
+    def normals(self) -> Array:
+        """The (L,) outward directions of the straight mean outline."""
+        ring = self.stations + self.mean
+        return np.exp(1j * np.angle(np.roll(ring, -1) - np.roll(ring, 1))) * -1j
+
+    @cached_property
+    def _basis(self) -> Array:
+        return np.concatenate([self.modes, np.diag(self.normals)])
+
     def outline(self, pose: Pose) -> Array:
         """The (L,) landmarks. Those of a folded limb overlap; see `polygon.tidy`."""
-        return self.skin.place(pose, self.mean + pose.weights @ self.modes)
+        return self.skin.place(pose, self.mean + pose.weights @ self._basis[: len(pose.weights)])
 
     def jacobian(self, pose: Pose, outline: Array, frames: Array) -> Array:
         """The (L, 2 J + 1 + K) motion of the landmarks per step of `Pose.stepped`."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cache
 
 import cv2
 import numpy as np
@@ -11,16 +10,17 @@ import numpy as np
 from recap_ros.arrays import Array, Image
 from recap_ros.geometry import boxes
 from recap_ros.geometry.resample import shrink
-from recap_ros.people.aam import OutlineModel
-from recap_ros.people.body import Body, joint_indices
-from recap_ros.people.features import sample
+from recap_ros.outlines.points import as_complex, as_pixels, sample
+from recap_ros.people.anatomy import HIPS, SHOULDERS, Limbs
+from recap_ros.people.body import Body
 from recap_ros.people.fitter import Fit
 from recap_ros.people.initialiser import SEEN
-from recap_ros.people.limb import Skin, as_complex, as_pixels
+from recap_ros.people.limb import Pose
 
 Looks = dict[str, Array]
+"""By limb the colours (PROBES, 3) under its probes, NaN where it is not seen; under `joints` those of the joints."""
 
-_WORKING_SIZE = 8.0
+_WORKING_SIZE = 6.0
 """The region is shrunk until an arm's radius is about this many pixels."""
 _MARGIN = 4.0
 _WINDOW = (7, 7)
@@ -30,78 +30,94 @@ _MISMATCH = 14.0
 """The mean difference of grey levels at which a window counts half."""
 _CHANGED = 40.0
 """The difference of levels at which a colour counts as half changed."""
+_FEWEST = 3
 
-_PROBES = 20
-_PROBE_OFFSET = 0.4
+PLACES = np.concatenate([np.linspace(0.1, 0.9, 5), np.linspace(1.05, 1.9, 7), np.linspace(2, 3.4, 6)])
+"""Where the probes lie along a limb, in bones. They crowd towards the tip, which moves most."""
+_BONES = np.diff(np.eye(4), axis=0)[PLACES.astype(int).clip(max=2)]
+_SPINE = np.eye(4)[PLACES.astype(int).clip(max=2)] + (PLACES - PLACES.astype(int).clip(max=2))[:, None] * _BONES
+_ZIGZAG = 0.4j * (-1.0) ** np.arange(len(PLACES))
+_OUTER = PLACES > 1.4
 _OUTLIER = 0.25
-_DAMPING = 0.1
+_STIFFNESS = 0.1 * (np.diff(np.eye(4), axis=0).T @ np.diff(np.eye(4), axis=0) + 0.1 * np.eye(4))
+"""The quadratic form by which a joint with no good probe moves like its neighbours."""
 _REWEIGHTINGS = 2
 
 
-class Carrier:
-    """Moves bodies whose arms are of one model."""
+def carried(limbs: Limbs, body: Body, before: Array, after: Array, resting: set[str]) -> Body:
+    """The body of the grey image `before`, in the grey image `after`. The `resting` limbs stay where they are."""
+    seen = np.flatnonzero(body.scores >= SEEN)
+    if not len(seen):
+        return body
+    names = [name for name in body.fits if limbs[name].side and name not in resting]
+    probes, shown = _probes(limbs, body, names)
+    points = np.append(probes[shown], body.joints[seen])
+    moves, trust = _flow(before, after, points, body.size)
 
-    def __init__(self, model: OutlineModel) -> None:
-        self._model = model
-        # The probes crowd towards the tip, which moves most, and zigzag about the spine.
-        self._stations = model.shape.stations.max() * np.linspace(0, 1, _PROBES) ** 0.7
-        self._skin = Skin.at(self._stations, model.shape.rest)
-        self._offsets = 1j * _PROBE_OFFSET * (-1.0) ** np.arange(_PROBES)
+    own = slice(-len(seen), None)
+    common = complex(*np.sort(as_pixels(moves[own]), 0)[len(seen) // 2])
+    joints = body.joints + common
+    joints[seen] += (moves[own] - common) * (trust[own] > 0.5)
+    wanted, weights = np.zeros_like(probes), np.zeros(probes.shape)
+    wanted[shown], weights[shown] = moves[: own.start] - common, trust[: own.start]
+    steps = dict(zip(names, common + _joint_steps(wanted, weights, body.size), strict=True))
+    steps |= {name: np.zeros(4) for name in resting & body.fits.keys()}
+    # Hands pass in front of the torso and would drag it along, so it follows the limbs' roots.
+    top, bottom = (
+        np.mean([step[0] for name, step in steps.items() if set(limbs[name].rows[:1]) & set(roots)] or [common])
+        for roots in (SHOULDERS, HIPS)
+    )
+    trunk = np.array([bottom, (bottom + top) / 2, top, top])
+    fits = dict(body.fits)
+    for name in fits.keys() - resting:
+        item = fits[name]
+        pose = Pose(item.pose.joints + steps.get(name, trunk), item.pose.size, item.pose.weights, item.pose.mirrored)
+        fits[name] = Fit(limbs[name].model.shape.limited(pose), item.seen, item.score)
 
-    def __call__(self, body: Body, before: Array, after: Array) -> Body:
-        """The body of the grey image `before`, in the grey image `after`."""
-        seen = np.flatnonzero(body.scores >= SEEN)
-        if not len(seen):
-            return body
-        points = np.concatenate([*self._probes(body).values(), body.joints[seen]])
-        moves, trust = _flow(before, after, points, body.size)
-
-        own = slice(-len(seen), None)
-        common = complex(*np.sort(as_pixels(moves[own]), 0)[len(seen) // 2])
-        joints, arms = body.joints + common, {}
-        joints[seen] += (moves[own] - common) * (trust[own] > 0.5)
-        for index, (side, arm) in enumerate(body.arms.items()):
-            rows = slice(index * _PROBES, (index + 1) * _PROBES)
-            arms[side] = self._follow(arm, points[rows], moves[rows], trust[rows], common)
-            joints[joint_indices(self._model, side)] = arms[side].pose.joints[:-1]
-
-        # Each side of the box moves as the points' own bounds do.
-        growth = boxes.bounds(as_pixels(points + moves * (trust > 0.5))) - boxes.bounds(as_pixels(points))
-        return replace(body, box=boxes.clip(body.box + growth, *after.shape[::-1]), joints=joints, arms=arms)
-
-    def looks(self, body: Body, image: Image) -> Looks:
-        """The colours at a body's joints, and along the outer half of each arm."""
-        groups = {side: probes[_PROBES // 2 :] for side, probes in self._probes(body).items()}
-        groups["joints"] = body.joints[body.scores >= SEEN]
-        return {name: sample(image, points[None])[0].astype(float) for name, points in groups.items() if len(points)}
-
-    def _probes(self, body: Body) -> dict[str, Array]:
-        return {side: self._skin.place(arm.pose, self._offsets) for side, arm in body.arms.items()}
-
-    def _follow(self, arm: Fit, probes: Array, moves: Array, trust: Array, common: complex) -> Fit:
-        """Move an arm's joints so as to explain its probes' motion, by reweighted least squares."""
-        pose, count = arm.pose, len(arm.pose.joints)
-        weights = trust = trust * ((self._stations >= arm.seen[0]) & (self._stations <= arm.seen[1]))
-        jacobian, wanted = self._skin.joint_jacobian(pose, probes), moves - common
-        for _ in range(_REWEIGHTINGS):
-            weighted = jacobian.conj().T * weights
-            step = np.linalg.solve((weighted @ jacobian).real + _stiffness(count), (weighted @ wanted).real)
-            weights = trust / (1 + (np.abs(jacobian @ step - wanted) / (_OUTLIER * pose.size)) ** 2)
-        joints = pose.joints + common + step[:count] + 1j * step[count:]
-        return replace(arm, pose=self._model.shape.limited(replace(pose, joints=joints)))
+    # Each side of the box moves as the points' own bounds do.
+    growth = boxes.bounds(as_pixels(points + moves * (trust > 0.5))) - boxes.bounds(as_pixels(points))
+    return replace(body, box=boxes.clip(body.box + growth, *after.shape[::-1]), joints=joints).with_fits(limbs, fits)
 
 
-def drift(then: Looks, now: Looks) -> float:
+def looks_of(limbs: Limbs, body: Body, image: Image) -> Looks:
+    """The colours along a body's limbs and at its joints."""
+    probes, shown = _probes(limbs, body, list(body.fits))
+    colours = sample(image, np.append(probes, body.joints)[None])[0].astype(float)
+    colours[~np.append(shown, body.scores >= SEEN)] = np.nan
+    along = colours[: probes.size].reshape(*probes.shape, 3)
+    return dict(zip(body.fits, along, strict=True)) | {"joints": colours[probes.size :]}
+
+
+def drift(limbs: Limbs, then: Looks, now: Looks) -> float:
     """The share of the most changed group of colours that is no longer as it was: the flow has slipped off it."""
-    changes = [np.abs(now[side] - then[side]).max(1) / _CHANGED for side in then.keys() & now.keys()]
-    return max((float((change**2 / (1 + change**2)).mean()) for change in changes), default=0.0)
+    worst = 0.0
+    for name in then.keys() & now.keys():
+        if name not in limbs or limbs[name].side:
+            changes = np.abs(now[name] - then[name])[_OUTER if name in limbs else slice(None)].max(1) / _CHANGED
+            changes = changes[changes >= 0] ** 2
+            worst = max(worst, float((changes / (1 + changes)).sum()) / max(len(changes), _FEWEST))
+    return worst
 
 
-@cache
-def _stiffness(count: int) -> Array:
-    """The quadratic form by which a joint with no good probe moves like its neighbours."""
-    differences = np.diff(np.eye(count), axis=0)
-    return np.kron(np.eye(2), _DAMPING * (differences.T @ differences + 0.1 * np.eye(count)))
+def _probes(limbs: Limbs, body: Body, names: list[str]) -> tuple[Array, Array]:
+    """The (N, P) points that zigzag along these limbs, and which of them lie on the stretch that is seen."""
+    fits = [body.fits[name] for name in names]
+    joints = np.array([item.pose.joints for item in fits], complex).reshape(-1, 4)
+    sizes, seen = np.array([item.pose.size for item in fits]), np.array([item.seen for item in fits]).reshape(-1, 2)
+    stations = np.array([limbs[name].model.shape.rest for name in names]).reshape(-1, 4) @ _SPINE.T
+    bones = joints @ _BONES.T
+    points = joints @ _SPINE.T + sizes[:, None] * _ZIGZAG * bones / (np.abs(bones) + 1e-9)
+    return points, (stations >= seen[:, :1]) & (stations <= seen[:, 1:])
+
+
+def _joint_steps(moves: Array, trust: Array, size: float) -> Array:
+    """The (N, 4) motion of N limbs' joints that explains their probes' (N, P), by reweighted least squares."""
+    weights = trust
+    for _ in range(_REWEIGHTINGS):
+        weighted = _SPINE.T * weights[:, None]
+        steps = np.linalg.solve(weighted @ _SPINE + _STIFFNESS, weighted @ moves[..., None])[..., 0]
+        weights = trust / (1 + (np.abs(steps @ _SPINE.T - moves) / (_OUTLIER * size)) ** 2)
+    return steps
 
 
 def _flow(before: Array, after: Array, points: Array, size: float) -> tuple[Array, Array]:

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from recap_ros.arrays import Array
-from recap_ros.people.limb import as_complex, as_pixels
+from recap_ros.outlines.points import as_complex, as_pixels
 
 SHARPEST = np.radians(30)
 """An outward corner that is sharper than this is a spike."""
@@ -34,11 +34,10 @@ def tidy(outline: Array, size: float, width: int, height: int) -> Array | None:
     Those that are on the silhouette stay, and those that are hidden or cut off are spread between them.
     """
     pixels = as_pixels(outline)
-    region = shapely.polygons(pixels)
     within = pixels.min() >= 0 and (pixels.max(0) <= (width - 1, height - 1)).all()
-    if within and region.is_valid and corners(outline).min() > SHARPEST:
+    if within and is_simple(outline):
         return outline
-    region = shapely.make_valid(region, method="structure", keep_collapsed=False)
+    region = shapely.make_valid(shapely.polygons(pixels), method="structure", keep_collapsed=False)
     if not within:
         region = region.intersection(shapely.box(0, 0, width - 1, height - 1))
     piece = max(getattr(region, "geoms", [region]), key=shapely.area, default=None)
@@ -47,6 +46,19 @@ def tidy(outline: Array, size: float, width: int, height: int) -> Array | None:
     ring = as_complex(shapely.get_coordinates(shapely.remove_repeated_points(piece.exterior, size / 100)))[:-1]
     ring = _pruned(ring if _area(ring) * _area(outline) > 0 else ring[::-1], len(outline))
     return _relabelled(ring, outline) if shapely.polygons(as_pixels(ring)).is_valid else None
+
+
+def dragged(polygon: Array, moves: Array, width: int, height: int) -> Array | None:
+    """A tidy polygon whose landmarks have moved a little, with those on the image's edge kept there; None if untidy."""
+    pixels, limits = as_pixels(polygon), np.array([width - 1, height - 1])
+    free = (pixels > 0) & (pixels < limits)
+    result = as_complex((pixels + free * as_pixels(moves)).clip(0, limits))
+    return result if is_simple(result) else None
+
+
+def is_simple(ring: Array) -> bool:
+    """Whether a polygon neither touches itself nor has a spike."""
+    return bool(corners(ring).min() > SHARPEST and shapely.is_simple(shapely.linearrings(as_pixels(ring))))
 
 
 def corners(ring: Array) -> Array:

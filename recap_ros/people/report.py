@@ -1,42 +1,56 @@
-"""From a tracked body to the published result."""
+"""From a tracked body to what is published of it in the image."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from recap_ros.geometry.camera import Camera
-from recap_ros.people.aam import OutlineModel
-from recap_ros.people.body import Body, joint_indices
+from recap_ros.arrays import Array
+from recap_ros.outlines.points import as_pixels
+from recap_ros.people.anatomy import Limbs
+from recap_ros.people.body import Body
 from recap_ros.people.initialiser import SEEN, inside
-from recap_ros.people.lifting import apparent_scale
-from recap_ros.people.limb import as_pixels
-from recap_ros.people.polygon import shortened, tidy
-from recap_ros.people.result import COCO_JOINTS, Keypoint, Outline, Person
+from recap_ros.people.polygon import dragged, shortened, tidy
+from recap_ros.people.result import KEYPOINTS, Sighting
+
+_STEADY = 0.05
+"""An outline stays as it was published until a landmark has moved this share of the body's size."""
+_TIDY = 0.6
+"""Until a landmark has moved this far, the last tidied polygon is dragged along, which is much cheaper."""
 
 
-def depth_of(body: Body, camera: Camera) -> float:
-    """A body's depth in metres."""
-    plane = camera.rays(np.concatenate([as_pixels(body.joints), body.box.reshape(2, 2)]))[:, :2]
-    return 1 / apparent_scale(plane[:-2], body.scores, plane[-2:].ravel())
+class Reporter:
+    """Reports one person, frame after frame."""
 
+    def __init__(self, limbs: Limbs, name: str) -> None:
+        self._limbs, self._name = limbs, name
+        self._shown: dict[str, tuple[Array, Array | None]] = {}
+        self._tidied: dict[str, tuple[Array, Array | None]] = {}
 
-def report(model: OutlineModel, name: str, body: Body, depth: float, camera: Camera) -> Person:
-    """What is seen of a body, with every point at its depth."""
-    shape, outlines = model.shape, {}
-    names, joints, scores = list(COCO_JOINTS), list(body.joints), list(body.scores)
-    for side, arm in body.arms.items():
-        landmarks = shortened(shape.outline(arm.pose), shape.stations, arm.seen)
-        outline = tidy(landmarks, max(arm.pose.size, body.size), camera.width, camera.height)
-        if outline is None:
-            continue
-        pixels = as_pixels(outline)
-        outlines[f"{side}_arm"] = Outline(pixels, depth * camera.rays(pixels), arm.score)
-        if arm.seen[1] >= shape.rest[-1]:
-            names.append(f"{side}_{model.joints[-1]}")
-            joints.append(arm.pose.joints[-1])
-            scores.append(body.scores[joint_indices(model, side)[-1]])
-    pixels = as_pixels(np.array(joints))
-    points = depth * camera.rays(pixels)
-    seen = np.flatnonzero((np.array(scores) >= SEEN) & inside(pixels, camera.width, camera.height))
-    keypoints = {names[index]: Keypoint(pixels[index], points[index], float(scores[index])) for index in seen}
-    return Person(name, body.score, body.box, depth, keypoints, outlines)
+    def __call__(self, body: Body, width: int, height: int) -> Sighting:
+        """What is seen of the body in an image of this size."""
+        extra = np.zeros(len(KEYPOINTS) - len(body.joints))
+        joints, scores, outlines = np.append(body.joints, extra), np.append(body.scores, extra), {}
+        for name, item in body.fits.items():
+            limb, shape = self._limbs[name], self._limbs[name].model.shape
+            landmarks = shortened(shape.outline(item.pose), shape.stations, item.seen)
+            if (outline := self._polygon(name, landmarks, body.size, width, height)) is None:
+                continue
+            outlines[name] = as_pixels(outline).copy(), item.score
+            if (tip := f"{limb.side}_{limb.model.joints[-1]}") in KEYPOINTS and item.seen[1] >= shape.rest[-1]:
+                joints[KEYPOINTS.index(tip)], scores[KEYPOINTS.index(tip)] = item.pose.joints[-1], scores[limb.rows[-1]]
+        pixels = as_pixels(joints)
+        scores *= (scores >= SEEN) & inside(pixels, width, height)
+        return Sighting(self._name, body.score, body.box, pixels, scores, outlines)
+
+    def _polygon(self, name: str, landmarks: Array, size: float, width: int, height: int) -> Array | None:
+        if name in self._shown and np.abs(landmarks - self._shown[name][0]).max() < _STEADY * size:
+            return self._shown[name][1]
+        then, polygon = self._tidied.get(name, (landmarks, None))
+        if polygon is not None:
+            near = np.abs(landmarks - then).max() < _TIDY * size
+            polygon = dragged(polygon, landmarks - then, width, height) if near else None
+        if polygon is None:
+            polygon = tidy(landmarks, size, width, height)
+            self._tidied[name] = landmarks, polygon
+        self._shown[name] = landmarks, polygon
+        return polygon

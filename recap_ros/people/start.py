@@ -71,7 +71,7 @@ def _trace(
     points = origin + length * directions[:, None] * _STEPS
     parts = view.parts(points)
     # The two parts meet somewhere near the joint, so the first steps may lie on either.
-    support = parts[..., part] + parts[..., 1 - part] * (_STEPS < 0.3)
+    support = np.where(_STEPS < 0.3, parts[..., 2], parts[..., part])
     unbroken = np.minimum.accumulate(np.where(view.covers(points), support, _UNKNOWN), 1).mean(1)
     smooth = (np.roll(unbroken, 1) + unbroken + np.roll(unbroken, -1)) / 3
     best = (smooth + straightness * bool(ahead) * _DIRECTIONS.real).argmax()

@@ -2,12 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
-import math
-import secrets
-import string
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,145 +11,168 @@ from recap_ros.frame import Frame
 from recap_ros.geometry import boxes
 from recap_ros.inference.encoder import Encoder
 from recap_ros.inference.finder import Detection
-from recap_ros.people.aam import OutlineModel
-from recap_ros.people.body import Body, blend, eased, lags, measure
+from recap_ros.people.anatomy import read_limbs
+from recap_ros.people.body import Body, measure
 from recap_ros.people.fitter import ITERATIONS
-from recap_ros.people.initialiser import PRESENT, SEEN, Initialiser, Reading
-from recap_ros.people.motion import Carrier, Looks, drift
-from recap_ros.people.report import depth_of, report
-from recap_ros.people.result import MIRRORED, Person
-from recap_ros.people.twins import changed_side, same_person, without_twin_arms
+from recap_ros.people.identity import Likeness, new_ids
+from recap_ros.people.initialiser import PRESENT, SEEN, Initialiser, Reading, merged
+from recap_ros.people.lifter import Lifter
+from recap_ros.people.motion import looks_of
+from recap_ros.people.result import Person
+from recap_ros.people.track import Track
+from recap_ros.people.twins import changed_side, same_person, without_twin_limbs
 
-KEYFRAME_PERIOD = 0.5
-
-_ID_LETTERS = 5
-_ID_STRIDE = 7_368_787
-"""Shares no factor with 26, so that stepping by it visits every id once."""
+KEYFRAME_PERIOD = 1.0
 
 _NEW = 0.35
 """The score that starts a track; `PRESENT` keeps one."""
 _TRACKED_BOX = 0.55
 _OUTGROWN = 1.1
-
-_USUAL_DRIFT = 0.1
-_DRIFT = 0.025
-"""A keyframe is due when the drift beyond the usual, times its seconds, adds up to this."""
-_EASING = 0.06
-"""The time constant with which a keyframe's small corrections reach the output."""
 _OVERDUE = 2.0
+_CROWDED = 0.3
+"""The share of the period between the keyframes of people who overlap."""
+_OVERLAP = 0.1
 _GRACE = 0.12
 """The seconds for which a track outlives readings that show nobody."""
-_DEPTH_GAIN = 0.3
-
-
-@dataclass(eq=False)
-class _Track:
-    """`urgency` grows with time and drift, and calls for a keyframe at 1. `looks` are those of the last keyframe."""
-
-    id: str
-    body: Body
-    depth: float
-    looks: Looks
-    lags: dict[str, Array] = field(default_factory=dict)
-    urgency: float = 0.0
-    missed_since: float = math.inf
+_REMEMBERED = 3.0
+"""The seconds for which a person who is not seen keeps their id."""
+_RECOGNISED = 0.8
+_MIXED = 0.95
+_FAMILIAR = 0.6
+_LIKELIER = 0.1
 
 
 class PeopleTracker:
-    """Follows everyone in view.
+    """Follows everyone in view. The arguments name its models.
 
     Attributes:
         keyframe_period: The most seconds between a person's keyframes; 0 runs the network on every frame.
+        tracks: The people who are seen, in the order in which they are published.
         iterations: The AAM's steps at each scale; 0 publishes the fit's start.
     """
 
-    def __init__(self, encoder: Encoder, initialiser: str = "person", arm: str = "arm") -> None:
+    def __init__(
+        self, encoder: Encoder, initialiser: str = "person", arm: str = "arm", leg: str = "leg", torso: str = "torso"
+    ) -> None:
         self.keyframe_period = KEYFRAME_PERIOD
         self.iterations = ITERATIONS
-        self._model = OutlineModel.read(arm)
-        self._initialiser = Initialiser(encoder, initialiser)
-        self._carry = Carrier(self._model)
-        self._ids = _ids()
+        self.limbs = read_limbs(arm, leg, torso)
+        self.initialiser = Initialiser(encoder, initialiser)
+        self.lifter = Lifter()
+        self._ids = new_ids()
         self.reset()
 
     def reset(self) -> None:
         """Forget everyone. Their ids are not used again."""
-        self._tracks: list[_Track] = []
+        self.tracks: list[Track] = []
+        self._hidden: list[Track] = []
         self._before: Frame | None = None
+        self.lifter.reset()
 
     def find(self, tokens: Array) -> list[Detection]:
         """Who may be in a search's tokens."""
-        return self._initialiser.find(tokens)
+        return self.initialiser.find(tokens)
 
     def update(self, frame: Frame, found: Sequence[Detection]) -> list[Person]:
         """Follow the tracks into a frame, and start one for each new person among `found`."""
         if self._before is not None:
-            for track in self._tracks:
-                self._advance(track, self._before, frame)
+            for track in self.tracks:
+                track.advance(self._before, frame, self.keyframe_period * (_CROWDED if self._neighbours(track) else 1))
         # People take turns, so that one frame rarely pays for two of them.
-        queue = sorted(self._tracks, key=lambda track: -track.urgency)
+        queue = sorted(self.tracks, key=lambda track: -track.urgency)
         read = [track for turn, track in enumerate(queue) if track.urgency >= (_OVERDUE if turn else 1)]
         for track in read:
             self._refresh(track, frame)
-        tracks, self._tracks = self._tracks, []
-        for track in tracks:
-            if frame.stamp - track.missed_since < _GRACE and not self._tracked(track.body):
-                self._tracks.append(track)
+        for track in [track for track in self.tracks if frame.stamp - track.missed_since >= _GRACE]:
+            self._hide(track)
+        self._hidden = [track for track in self._hidden if frame.stamp - track.likeness.stamp < _REMEMBERED]
         for detection in found:
             self._admit(detection, frame)
         if read or found:
-            bodies = without_twin_arms(self._model, [track.body for track in self._tracks])
-            for track, body in zip(self._tracks, bodies, strict=True):
+            bodies = without_twin_limbs(self.limbs, [track.body for track in self.tracks])
+            for track, body in zip(self.tracks, bodies, strict=True):
                 track.body = body
-        self._before = frame if self._tracks else None
-        if self._tracks:
+        self._before = frame
+        if self.tracks:
             frame.grey  # noqa: B018 - converted now, since the caller may reuse the image's memory.
-        return [
-            report(self._model, track.id, eased(self._model, track.body, track.lags), track.depth, frame.camera)
-            for track in self._tracks
-        ]
+        return self.lifter.update(frame, [track.sighting(frame) for track in self.tracks])
 
-    def _advance(self, track: _Track, before: Frame, frame: Frame) -> None:
-        track.body = self._carry(track.body, before.grey, frame.grey)
-        seconds = frame.stamp - before.stamp
-        slipped = drift(track.looks, self._carry.looks(track.body, frame.image)) - _USUAL_DRIFT
-        track.urgency += seconds * max(1 / self.keyframe_period, slipped / _DRIFT) if self.keyframe_period else math.inf
-        track.lags = {side: lag * math.exp(-seconds / _EASING) for side, lag in track.lags.items()}
-
-    def _refresh(self, track: _Track, frame: Frame) -> None:
-        reading = self._initialiser.read(frame.image, track.body.box)
+    def _refresh(self, track: Track, frame: Frame) -> None:
+        if track not in self.tracks:
+            return
+        reading = self.initialiser.read(frame.image, track.body.box)
         if not _shows(reading, PRESENT):
             track.missed_since, track.urgency = min(track.missed_since, frame.stamp), _OVERDUE
             return
-        shown = eased(self._model, track.body, track.lags)
-        measured = measure(self._model, frame.image, reading, self.iterations)
-        if changed_side(track.body, measured):
-            reading = replace(reading, joints=reading.joints[MIRRORED], joint_scores=reading.joint_scores[MIRRORED])
-            measured = measure(self._model, frame.image, reading, self.iterations)
-        track.body = blend(self._model, track.body, measured)
-        track.lags = lags(shown, track.body)
-        track.looks = self._carry.looks(track.body, frame.image)
-        track.depth += _DEPTH_GAIN * (depth_of(track.body, frame.camera) - track.depth)
-        track.missed_since, track.urgency = math.inf, 0.0
+        body, likeness = self._measure(sided := track.sided(reading), frame)
+        neighbours = self._neighbours(track)
+        owner = min(
+            [track, *neighbours, *self._hidden], key=lambda x: x.likeness.distance(likeness) - _LIKELIER * (x is track)
+        )
+        # Where people overlap, a crop may show the other one, or some of each.
+        if owner is not track or (neighbours and track.likeness.distance(likeness) > _MIXED):
+            self._hide(track)
+            if owner in self._hidden and owner is not track:
+                self._start(sided, body, likeness, frame)
+            elif owner is not track:
+                owner.urgency = _OVERDUE
+            return
+        for twin in (other for other in neighbours if same_person(body, other.body)):
+            self._hide(twin)
+        track.correct(sided, body, likeness, frame, alone=not neighbours)
 
     def _admit(self, detection: Detection, frame: Frame) -> None:
-        if any(boxes.iou(detection.box, track.body.box) > _TRACKED_BOX for track in self._tracks):
+        if any(boxes.iou(detection.box, track.body.box) > _TRACKED_BOX for track in self.tracks):
             return
-        reading = self._initialiser.read(frame.image, detection.box)
+        reading = self.initialiser.read(frame.image, detection.box)
         if not _shows(reading, _NEW):
             return
-        body = measure(self._model, frame.image, reading, self.iterations)
+        outline = measure(self.limbs, frame.image, reading, 0)
+        if self._tracked(outline):
+            return
+        # A still has no later keyframe to average with, so it gets a second opinion at once.
+        if self._before is None or _outgrown(detection.box, outline.box):
+            second = self.initialiser.read(frame.image, outline.box, mirror=True)
+            if _shows(second, PRESENT):
+                reading = merged(reading, second.exchanged() if changed_side(outline, second) else second)
+        body, likeness = self._measure(reading, frame)
+        # A track that has fallen behind its person must not get a double.
+        for track in [track for track in self.tracks if track.likeness.distance(likeness) < _FAMILIAR]:
+            if track.likeness.stamp < frame.stamp and boxes.intersection(track.body.box, body.box):
+                self._refresh(track, frame)
+        self._start(reading, body, likeness, frame)
+
+    def _start(self, reading: Reading, body: Body, likeness: Likeness, frame: Frame) -> None:
+        """Track a person who has no track yet, under their old id if they were only hidden."""
         if self._tracked(body):
             return
-        if _outgrown(detection.box, body.box):
-            wider = self._initialiser.read(frame.image, body.box)
-            body = measure(self._model, frame.image, wider, self.iterations) if _shows(wider, PRESENT) else body
-        if not self._tracked(body):
-            looks = self._carry.looks(body, frame.image)
-            self._tracks.append(_Track(next(self._ids), body, depth_of(body, frame.camera), looks))
+        known = min(self._hidden, key=lambda track: track.likeness.distance(likeness), default=None)
+        if known is not None and known.likeness.distance(likeness) < _RECOGNISED:
+            self._hidden.remove(known)
+            name, likeness = known.id, known.likeness.updated(likeness, alone=False)
+        else:
+            name = next(self._ids)
+        self.tracks.append(Track(self.limbs, name, reading, body, likeness, frame))
+
+    def _measure(self, reading: Reading, frame: Frame) -> tuple[Body, Likeness]:
+        body = measure(self.limbs, frame.image, reading, self.iterations)
+        return body, Likeness.of(body, looks_of(self.limbs, body, frame.image), frame.stamp)
+
+    def _hide(self, track: Track) -> None:
+        self.tracks.remove(track)
+        self._hidden.append(track)
+
+    def _neighbours(self, track: Track) -> list[Track]:
+        """The others whose boxes share much of the smaller one with this track's."""
+        box, others = track.body.box, (other for other in self.tracks if other is not track)
+        return [
+            other
+            for other in others
+            if boxes.intersection(box, other.body.box) > _OVERLAP * min(boxes.area(box), boxes.area(other.body.box))
+        ]
 
     def _tracked(self, body: Body) -> bool:
-        return any(same_person(body, track.body) for track in self._tracks)
+        return any(same_person(body, track.body) for track in self.tracks)
 
 
 def _shows(reading: Reading, score: float) -> bool:
@@ -166,10 +184,3 @@ def _outgrown(box: Array, extent: Array) -> bool:
     """Whether a person's extent nears the edge of the square crop that was made from a box."""
     centre, half = np.tile((box[:2] + box[2:]) / 2, 2), (box[2:] - box[:2]).max() / 2
     return bool(np.abs(extent - centre).max() > _OUTGROWN * half)
-
-
-def _ids() -> Iterator[str]:
-    """Words of five letters from a random start, none twice."""
-    letters = string.ascii_lowercase
-    for number in itertools.count(secrets.randbelow(len(letters) ** _ID_LETTERS), _ID_STRIDE):
-        yield "".join(letters[number // len(letters) ** place % len(letters)] for place in range(_ID_LETTERS))

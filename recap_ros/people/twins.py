@@ -1,4 +1,4 @@
-"""Telling when two readings are of one person, or two fits of one arm."""
+"""Telling when two readings are of one person, or two fits of one limb."""
 
 from __future__ import annotations
 
@@ -9,14 +9,16 @@ import numpy as np
 
 from recap_ros.arrays import Array
 from recap_ros.geometry import boxes
-from recap_ros.people.aam import OutlineModel
-from recap_ros.people.body import Body, joint_indices
-from recap_ros.people.initialiser import SEEN
+from recap_ros.outlines.points import as_complex
+from recap_ros.people.anatomy import Limbs
+from recap_ros.people.body import Body
+from recap_ros.people.initialiser import SEEN, Reading
 from recap_ros.people.limb import segment_distances
-from recap_ros.people.result import COCO_JOINTS
 
 _SAME_JOINT = 1.5
 _SAME_JOINTS = 0.6
+_CLEARLY = 1.6
+_LEAST_AGREEMENT = 0.3
 _SCRAP_JOINTS = 3
 _INSIDE = 0.75
 _SAME_SPINE = 0.9
@@ -33,30 +35,31 @@ def same_person(first: Body, second: Body) -> bool:
     return bool((near & seen.all(0)).sum() > _SAME_JOINTS * seen.sum(1).min())
 
 
-def changed_side(carried: Body, measured: Body) -> bool:
-    """Whether a lone arm, with no face to tell its side by, has been read as the other one."""
-    if len(carried.arms) != 1 or len(measured.arms) != 1 or measured.scores[COCO_JOINTS.index("nose")] >= SEEN:
-        return False
-    ((old_side, old),), ((new_side, new),) = carried.arms.items(), measured.arms.items()
-    apart = np.abs(old.pose.joints - new.pose.joints)
-    return bool(old_side != new_side and np.median(apart) < _SAME_JOINT * new.pose.size)
+def changed_side(body: Body, reading: Reading) -> bool:
+    """Whether a reading has a body's joints with left and right exchanged."""
+
+    def agreement(other: Reading) -> float:
+        gaps = np.abs(body.joints - as_complex(other.joints)) / (_SAME_JOINT * body.size)
+        return float(np.exp(-(gaps**2) / 2) @ (np.minimum(body.scores, other.joint_scores) >= SEEN))
+
+    return agreement(reading.exchanged()) > _CLEARLY * agreement(reading) + _LEAST_AGREEMENT
 
 
-def without_twin_arms(model: OutlineModel, bodies: Sequence[Body]) -> list[Body]:
-    """The bodies without the arms that mostly lie on a surer one: those are hidden behind it, or are the same arm."""
+def without_twin_limbs(limbs: Limbs, bodies: Sequence[Body]) -> list[Body]:
+    """The bodies without the limbs that mostly lie on a surer one of their kind: hidden behind it, or the same."""
     claims = [
-        (arm.score * body.score * body.scores[joint_indices(model, side)].mean(), index, side)
+        (item.score * body.score * body.scores[limbs[name].rows or slice(None)].mean(), index, name)
         for index, body in enumerate(bodies)
-        for side, arm in body.arms.items()
+        for name, item in body.fits.items()
     ]
-    taken: list[tuple[Array, float]] = []
-    kept = [dict(body.arms) for body in bodies]
-    for _, index, side in sorted(claims, reverse=True):
-        arm = kept[index][side]
-        spine = arm.spine(model.shape)
-        covered = [segment_distances(spine, other).min(1) < _SAME_SPINE * size for other, size in taken]
+    taken: dict[object, list[tuple[Array, float]]] = {limb.model: [] for limb in limbs.values()}
+    kept = [dict(body.fits) for body in bodies]
+    for _, index, name in sorted(claims, reverse=True):
+        item, model = kept[index][name], limbs[name].model
+        spine = item.spine(model.shape)[::3]
+        covered = [segment_distances(spine, other).min(1) < _SAME_SPINE * size for other, size in taken[model]]
         if covered and np.any(covered, 0).mean() > _SAME_STRETCH:
-            del kept[index][side]
+            del kept[index][name]
         else:
-            taken.append((spine, arm.pose.size))
-    return [replace(body, arms=arms) for body, arms in zip(bodies, kept, strict=True)]
+            taken[model].append((np.append(spine, spine[-1]), item.pose.size))
+    return [replace(body, fits=fits) for body, fits in zip(bodies, kept, strict=True)]

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from recap_offline.datasets.coco import Photo
-from recap_offline.evaluation.joints import Subjects, coco_subjects, hit_rates, matched
+from recap_offline.evaluation.joints import Subjects, coco_subjects, hit_rates, matched, swapped_share
 from recap_offline.evaluation.mediapipe_peer import mediapipe_joints
 from recap_ros.errors import RecapError
+from recap_ros.people.result import MIRRORED
 
 
 def subjects_at(*places):
@@ -30,6 +31,14 @@ def test_one_found_person_answers_for_one_subject_only():
     assert np.isnan(joints[0]).all()
     assert (joints[1] == 4).all()
     assert np.isnan(matched(np.zeros((0, 17, 2)), subjects, 0.1)).all()
+
+
+def test_swapped_sides_are_counted_among_the_people_who_are_found():
+    subjects = subjects_at(0, 0, 0, 0)
+    subjects.joints[:, 1::2, 0] += 40
+    right, _, _, _ = found = subjects.joints + 2
+    found[1], found[2], found[3] = right[MIRRORED], right + 500, np.nan
+    assert swapped_share(found, [subjects]) == pytest.approx(1 / 3)
 
 
 def test_only_tall_coco_people_with_arm_labels_are_scored():

@@ -13,7 +13,18 @@ from recap_ros.inference.runtime import Runtime
 from recap_ros.inference.search import Search
 from recap_ros.inference.tokens import CROP
 from recap_ros.io.images import read_image
-from recap_ros.people.initialiser import PARTS, PRESENT, SEEN, Initialiser, best_match, crop_around, moved, peaks
+from recap_ros.people.initialiser import (
+    PARTS,
+    PRESENT,
+    SEEN,
+    Initialiser,
+    Reading,
+    best_match,
+    crop_around,
+    merged,
+    moved,
+    peaks,
+)
 
 PEOPLE = Path(__file__).resolve().parents[3] / "shared/data/people"
 needs_photos = pytest.mark.skipif(not PEOPLE.is_dir(), reason="../shared is absent")
@@ -60,6 +71,26 @@ def test_a_clearer_neighbour_does_not_take_over_the_reading():
     own, neighbour = Detection(box + 2, 0.5), Detection(box + np.array([18, 0, 18, 0]), 0.9)
     assert best_match([neighbour, own], box) is own
     assert best_match([Detection(box + 90, 0.9)], box).score == 0
+
+
+def test_merged_readings_meet_where_they_agree_and_follow_the_surer_one_where_not():
+    def reading(x, score, part, origin):
+        joints, parts = np.zeros((17, 2)), np.zeros((64, 64, 7), np.float32)
+        joints[:2, 0], parts[..., part] = x, 1
+        return Reading(0.5, np.zeros(4), joints, np.full(17, score), parts, np.array([[1.0, 0, origin], [0, 1, 0]]))
+
+    both = merged(reading((10, 10), 0.8, 1, 0), reading((15, 50), 0.4, 2, 32))
+    np.testing.assert_allclose(both.joints[:2, 0], (11, 10))
+    np.testing.assert_allclose(both.parts[9, [9, 50], 2], (0.5, 1))
+
+
+@needs_photos
+def test_a_mirrored_reading_comes_back_in_the_image_s_own_places_and_sides(initialiser):
+    photo = read_split(PEOPLE / "youtube_pose", "validation")[0]
+    plain, mirrored = (initialiser.read(read_image(photo.path), photo.boxes("person")[0], x) for x in (False, True))
+    assert np.abs(plain.joints - mirrored.joints)[ELBOWS + WRISTS].max() < 12
+    assert (plain.parts.argmax(2) == mirrored.parts.argmax(2)).mean() > 0.9
+    assert boxes.iou(plain.box, mirrored.box) > 0.8
 
 
 @pytest.mark.parametrize("box", [(10, 10, 80, 100), (50, 50, 50, 50), (-300, -300, -200, -100), (-900, -900, 900, 900)])

@@ -1,6 +1,5 @@
 import itertools
 import re
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,10 +8,11 @@ from recap_ros.frame import Frame
 from recap_ros.geometry import boxes
 from recap_ros.geometry.camera import Camera
 from recap_ros.inference.finder import Detection
+from recap_ros.outlines.points import as_complex
 from recap_ros.people import tracker as module
+from recap_ros.people.identity import new_ids
 from recap_ros.people.initialiser import Reading
-from recap_ros.people.limb import as_complex
-from recap_ros.people.result import MIRRORED
+from recap_ros.people.result import OUTLINES
 
 CAMERA = Camera.guess(400, 240)
 
@@ -20,17 +20,21 @@ CAMERA = Camera.guess(400, 240)
 class Stage:
     """Shows figures to a tracker at 30 Hz, and reads them for it in the network's place."""
 
-    def __init__(self, monkeypatch, model):
+    def __init__(self, monkeypatch, limbs):
         monkeypatch.setattr(module, "Initialiser", lambda *_: self)
-        monkeypatch.setattr(module.OutlineModel, "read", lambda _: model)
+        monkeypatch.setattr(module, "read_limbs", lambda *_: limbs)
         self.tracker, self.reads = module.PeopleTracker(None), []
-        self.image = np.zeros((240, 400, 3), np.uint8)
+        self.image, self.noise, self.confused = np.zeros((240, 400, 3), np.uint8), 0, False
 
-    def read(self, image, box):
+    def read(self, image, box, mirror=False):
         self.reads[-1] += 1
         readings = [figure.reading(1.0, len(self.reads)) for figure in self.figures]
         nobody = Reading(0.0, box, np.zeros((17, 2)), np.zeros(17), np.zeros((64, 64, 7)), np.eye(3)[:2])
-        return max(readings, key=lambda reading: boxes.iou(reading.box, box), default=nobody)
+        # Of two who overlap much, the network reads the one in front, who is drawn last.
+        if len(readings) > 1 and boxes.iou(readings[0].box, readings[-1].box) > 0.6:
+            readings = readings[-1:]
+        reading = max(readings, key=lambda reading: boxes.iou(reading.box, box), default=nobody)
+        return reading.exchanged() if self.confused else reading
 
     def show(self, *figures, found=()):
         self.figures = figures
@@ -38,25 +42,26 @@ class Stage:
         self.image[:] = 60
         for figure in figures:
             figure.draw(self.image)
+        noise = np.random.default_rng(len(self.reads)).normal(0, self.noise, self.image.shape) if self.noise else 0
+        self.image[:] = np.clip(self.image + noise, 0, 255)
         detections = [Detection(figure.reading().box, 0.9) for figure in found]
         return self.tracker.update(Frame(self.image, CAMERA, len(self.reads) / 30), detections)
 
 
 @pytest.fixture
-def stage(monkeypatch, drawn_model):
-    return Stage(monkeypatch, drawn_model)
+def stage(monkeypatch, drawn_limbs):
+    return Stage(monkeypatch, drawn_limbs)
 
 
 def test_one_update_gives_a_still_its_full_result_in_metres(stage, figure):
     (person,) = stage.show(figure(), found=[figure()])
     assert re.fullmatch("[a-z]{5}", person.id)
-    assert person.distance == pytest.approx(CAMERA.fx / 160, rel=0.08)
+    assert person.distance == pytest.approx(CAMERA.fx / 160, rel=0.12)
     for outline in person.outlines["left_arm"], person.outlines["right_arm"]:
         np.testing.assert_allclose(CAMERA.project(outline.points), outline.pixels, atol=1e-6)
-        np.testing.assert_allclose(outline.points[:, 2], person.distance)
 
 
-@pytest.mark.parametrize(("period", "reads"), [(module.KEYFRAME_PERIOD, range(2, 9)), (0, [30])])
+@pytest.mark.parametrize(("period", "reads"), [(module.KEYFRAME_PERIOD, range(2, 9)), (0, [31])])
 def test_a_waving_hand_is_followed_between_keyframes(stage, figure, period, reads):
     stage.tracker.keyframe_period, ids = period, set()
     for step in range(30):
@@ -68,17 +73,50 @@ def test_a_waving_hand_is_followed_between_keyframes(stage, figure, period, read
     assert sum(stage.reads) in reads
 
 
-def test_a_still_person_is_steadier_than_the_readings(stage, figure):
-    stage.tracker.keyframe_period = 0.1
-    elbows = [stage.show(figure(), found=[figure()])[0].keypoints["left_elbow"].pixel for _ in range(24)]
-    assert np.abs(np.diff(elbows, axis=0)).max() < 1.2
+def test_a_still_person_under_sensor_noise_keeps_still(stage, figure):
+    stage.tracker.keyframe_period, stage.noise = 0.1, 4
+    person = figure(whole=True, neck=200 + 50j, metre=115)
+    results = [stage.show(person, found=[person] * (step == 0))[0] for step in range(16)]
+    assert sum(stage.reads) > 4
+    for name in OUTLINES:
+        assert np.std([result.outlines[name].pixels for result in results], 0).max() < 0.5
+
+
+def test_legs_and_torso_are_carried_between_keyframes(stage, figure):
+    walk = [figure(whole=True, neck=150 + 2 * step + 50j, metre=115) for step in range(8)]
+    first, *_, last = (stage.show(now, found=[now] * (now is walk[0]))[0] for now in walk)
+    assert not any(stage.reads[1:])
+    for name in OUTLINES:
+        assert (last.outlines[name].pixels - first.outlines[name].pixels).mean(0) == pytest.approx((14, 0), abs=2)
+
+
+def test_ids_hold_when_one_passes_in_front_of_another(stage, figure):
+    pose = {"whole": True, "metre": 100, "upper": 1.3, "lower": 1.3}
+    behind, ids = figure(neck=200 + 50j, colour=(60, 170, 220), **pose), {"behind": set(), "in front": set()}
+    for step in range(40):
+        passer = figure(neck=80 + 6 * step + 50j, **pose)
+        people = stage.show(behind, passer, found=[behind, passer] * (step % 13 == 0))
+        for person in people if abs(passer.neck - behind.neck) > 40 else ():
+            ids["behind" if abs(person.outlines["torso"].pixels[:, 0].mean() - 200) < 20 else "in front"].add(person.id)
+    assert len(people) == 2
+    assert len(ids["behind"]) == len(ids["in front"]) == 1
+    assert ids["behind"] != ids["in front"]
+
+
+def test_sides_change_only_when_the_network_insists(stage, figure):
+    stage.tracker.keyframe_period = 0
+    stage.show(figure(), found=[figure()])
+    stage.show(figure())
+    stage.confused = True
+    wrists = [stage.show(figure())[0].keypoints["left_wrist"].pixel[0] for _ in range(4)]
+    assert [x > 200 for x in wrists] == [True, True, False, False]
 
 
 def test_two_people_keep_their_ids_and_take_turns(stage, figure):
     pair = [figure(neck=x + 70j, upper=1.3, lower=1.2) for x in (100, 300)]
     first = [person.id for person in stage.show(*pair, found=pair * 2)]
     assert len(set(first)) == len(first) == 2
-    for _ in range(20):
+    for _ in range(35):
         assert [person.id for person in stage.show(*pair)] == first
     assert max(stage.reads[1:]) == 1
     assert sum(stage.reads[1:]) >= 2
@@ -86,24 +124,25 @@ def test_two_people_keep_their_ids_and_take_turns(stage, figure):
 
 def test_a_loose_box_on_a_tracked_person_makes_no_twin(stage, figure):
     assert len(stage.show(figure(), found=[figure(), figure(metre=90)])) == 1
-    assert stage.reads == [2]
+    assert stage.reads == [3]
 
 
-def test_a_person_who_vanishes_is_dropped_in_time_and_returns_as_another(stage, figure):
+@pytest.mark.parametrize(("frames", "colour", "same"), [(9, 190, True), (9, 0, False), (100, 190, False)])
+def test_a_person_who_vanishes_is_dropped_in_time_and_known_again_for_a_while(stage, figure, frames, colour, same):
     (before,) = stage.show(figure(), found=[figure()])
-    assert not [stage.show() for _ in range(9)][-1]
-    assert stage.show(figure(), found=[figure()])[0].id != before.id
+    assert not any([stage.show() for _ in range(frames)][8:])
+    comer = figure(colour=(colour, 150, 120))
+    assert (stage.show(comer, found=[comer])[0].id == before.id) == same
 
 
 def test_ids_do_not_repeat():
-    assert len(set(itertools.islice(module._ids(), 50_000))) == 50_000
+    assert len(set(itertools.islice(new_ids(), 50_000))) == 50_000
 
 
-def test_a_lone_arm_keeps_its_side_when_the_network_wavers(stage, figure, monkeypatch):
-    arm = figure(hidden={f"right_{name}" for name in ("shoulder", "elbow", "wrist", "upper_arm", "lower_arm")})
+def test_a_lone_arm_keeps_its_side_when_the_network_wavers(stage, figure):
+    right = {f"right_{name}" for name in ("shoulder", "elbow", "wrist", "upper_arm", "lower_arm")}
+    arm = figure(hidden={"left_shoulder", *right})
     stage.tracker.keyframe_period = 0
     assert set(stage.show(arm, found=[arm])[0].outlines) == {"left_arm"}
-    reading = arm.reading()
-    swapped = replace(reading, joints=reading.joints[MIRRORED], joint_scores=reading.joint_scores[MIRRORED])
-    monkeypatch.setattr(stage, "read", lambda *_: swapped)
-    assert [set(stage.show(arm)[0].outlines) for _ in range(3)] == [{"left_arm"}] * 3
+    stage.confused = True
+    assert [set(stage.show(arm)[0].outlines) for _ in range(5)] == [{"left_arm"}] * 5

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 import shapely
 
-from recap_ros.people.limb import Pose, as_pixels
-from recap_ros.people.polygon import SHARPEST, corners, shortened, tidy
+from recap_ros.outlines.points import as_pixels
+from recap_ros.people.limb import Pose
+from recap_ros.people.polygon import SHARPEST, corners, dragged, shortened, tidy
 
 CIRCLE = 50 + 50j + 20 * np.exp(2j * np.pi * np.arange(29) / 29)
 
@@ -40,3 +41,9 @@ def test_any_pose_gives_a_simple_polygon_without_spikes(drawn_model, seed):
         assert shapely.Polygon(as_pixels(outline)).is_valid
         assert corners(outline).min() > SHARPEST - 1e-6
         assert -1e-6 <= as_pixels(outline).min() <= as_pixels(outline).max() <= 119 + 1e-6
+
+
+def test_a_dragged_polygon_stays_on_the_edge_that_cuts_it_and_is_refused_when_it_folds():
+    square = np.array([10 + 50j, 40 + 50j, 40 + 99j, 10 + 99j])
+    np.testing.assert_allclose(dragged(square, np.full(4, 2 - 3j), 100, 100), [12 + 47j, 42 + 47j, 42 + 99j, 12 + 99j])
+    assert dragged(square, np.array([50, 0, 0, 0j]), 100, 100) is None

@@ -5,7 +5,7 @@ import torch
 
 from recap_offline.datasets.coco import Photo
 from recap_offline.training.finder import finder_targets
-from recap_offline.training.people import joint_loss, part_loss
+from recap_offline.training.people import joint_loss, overlap_loss, part_loss
 from recap_offline.training.people_samples import PeopleSampler, Source
 from recap_offline.training.people_shots import UNKNOWN, cut, read_shot
 from recap_ros.people.initialiser import JOINT_CELLS, crop_from_map, moved, peaks
@@ -79,3 +79,10 @@ def test_pixels_without_a_part_label_teach_nothing():
     part_loss(logits, torch.tensor([[[UNKNOWN, 3]]], dtype=torch.uint8)).backward()
     assert not logits.grad[0, 0, 0].any()
     assert logits.grad[0, 0, 1].argmin() == 3
+
+
+def test_the_overlap_loss_vanishes_for_the_right_limb_whichever_half_and_ignores_unlabelled_pixels():
+    parts = torch.tensor([3, 5, 2, UNKNOWN], dtype=torch.uint8).repeat(1, 500, 1)
+    right, wrong = (20.0 * torch.eye(7)[row].repeat(1, 500, 1, 1) for row in ([4, 6, 2, 3], [5, 3, 0, 3]))
+    assert overlap_loss(right, parts) < 0.01
+    assert overlap_loss(wrong, parts) > 0.9

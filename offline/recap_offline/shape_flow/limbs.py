@@ -9,11 +9,12 @@ import cv2
 import numpy as np
 from scipy.ndimage import map_coordinates
 
-from recap_offline.datasets.arms import LimbSample
+from recap_offline.datasets.limbs import LimbSample
 from recap_offline.shape_flow.correspond import correspond
 from recap_offline.shape_flow.shapes import Curve, Shape
 from recap_ros.arrays import Array
-from recap_ros.people.limb import LimbShape, Pose, Skin, as_complex, as_pixels
+from recap_ros.outlines.points import as_complex, as_pixels
+from recap_ros.people.limb import LimbShape, Pose, Skin
 
 _RESOLUTION = 8
 """Pixels per size in a straightened mask."""

@@ -14,7 +14,7 @@ from recap_offline.datasets.people import ELBOWS, WRISTS
 from recap_offline.training.cache import Batch, TokenCache, drop_channels
 from recap_offline.training.loop import Schedule, fit
 from recap_offline.training.people_shots import UNKNOWN
-from recap_ros.people.initialiser import JOINT_CELLS, PARTS
+from recap_ros.people.initialiser import JOINT_CELLS, PART_CELLS, PARTS
 from recap_ros.people.network.body import BodyNet
 from recap_ros.people.result import COCO_JOINTS
 
@@ -22,7 +22,9 @@ _SPREAD = 0.7
 """The standard deviation of a joint's target, in cells."""
 _JOINT_WEIGHTS = [2.0 if index in ELBOWS + WRISTS else 0.4 if index < 5 else 1.0 for index in range(len(COCO_JOINTS))]
 _ABSENT_WEIGHT = 0.7
-_PART_WEIGHTS = [1.5 if "arm" in name else 0.8 if name == "background" else 1.0 for name in PARTS]
+_PART_WEIGHTS = [0.8 if name == "background" else 1.0 if name == "head" else 1.2 for name in PARTS]
+_OUTLINED = [[float(kind in name) for kind in ("arm", "leg", "torso")] for name in PARTS]
+_OVERLAP_WEIGHT = 1.0
 _PARTS_WEIGHT = 2.0
 _FIELDS = ("tokens", "detail", "shape", "joints", "known", "parts")
 _CHANNEL_DROP = 0.15
@@ -49,6 +51,13 @@ def part_loss(logits: Tensor, parts: Tensor) -> Tensor:
     return total / (labels != UNKNOWN).sum().clamp(min=2 * parts[0].numel())
 
 
+def overlap_loss(logits: Tensor, parts: Tensor) -> Tensor:
+    """One minus the soft Dice overlap of arms, legs and torsos, pooled over the pixels (B, S, S) that have a label."""
+    labelled, outlined = parts != UNKNOWN, logits.new_tensor(_OUTLINED)
+    found, truth = (logits[labelled].softmax(-1) @ outlined).float(), outlined[parts[labelled].long()]
+    return 1 - ((2 * (found * truth).sum(0) + PART_CELLS) / ((found + truth).sum(0) + PART_CELLS)).mean()
+
+
 def _thinned(batch: Batch) -> Tensor:
     """The tokens without some channels and cells, so that the head cannot learn the few people by heart."""
     tokens = drop_channels(batch["tokens"], _CHANNEL_DROP)
@@ -68,6 +77,7 @@ def train_body(
         return {
             "joints": joint_loss(joints, batch["joints"], batch["known"]),
             "parts": _PARTS_WEIGHT * part_loss(parts, batch["parts"]),
+            "overlap": _OVERLAP_WEIGHT * overlap_loss(parts, batch["parts"]),
         }
 
     fit(network, losses, schedule, checkpoint)

@@ -70,53 +70,22 @@ class PeopleSampler:
         shot, subject = self._shot(rng)
         if rng.random() < _PASTE:
             shot = pasted(shot, self._room(rng), 1.5, rng)
-        return self._crop(shot, shot.figures[subject] if shot.figures else _false_figure(shot, rng), rng)
+        figure = shot.figures[subject] if shot.figures else _false_figure(shot, rng)
+        return crop_sample(shot, figure, self._room(rng), rng)
 
     def decoy(self, rng: np.random.Generator) -> Sample:
         """A crop from a false detection, often at the frame's edge. Without these, every crop seems to show someone."""
         shot, _ = self._shot(rng)
         if not shot.figures and rng.random() < 0.5:
             shot = cut(shot, np.tile(shot.size, 2) * (rng.uniform(0, 0.3, 4) + np.array([0, 0, 0.7, 0.7])))
-        return self._crop(shot, _false_figure(shot, rng), rng)
+        return crop_sample(shot, _false_figure(shot, rng), self._room(rng), rng)
 
     def view(self, rng: np.random.Generator) -> Sample:
         """A view as the search takes it, with the finder's targets."""
         shot, _ = self._shot(rng)
         if rng.random() < 0.55:
             shot = pasted(shot, self._room(rng), rng.uniform(1.2, 3.2), rng)
-        found = np.array([boxes.bounds(f.points) for f in shot.figures if len(f.points)]).reshape(-1, 4)
-        return finder_sample(BoxedImage(shot.image, found, shot.ignored), rng)
-
-    def _crop(self, shot: Shot, figure: Figure, rng: np.random.Generator) -> Sample:
-        turn = _random_turn(rng)
-        box = _jittered(boxes.bounds(moved(figure.points, turn)), rng)
-        image_from_crop = np.linalg.inv(turn) @ crop_around(box)
-        crop_from_image = np.linalg.inv(image_from_crop)
-
-        pixels = warp(shot.image, image_from_crop, CROP, CROP)
-        if rng.random() < _COVER:
-            _cover(pixels, self._room(rng), rng)
-        # A camera's faults do not reach the black beyond its frame.
-        pixels = degrade(pixels, rng)
-        pixels[warp(np.ones(shot.parts.shape, np.uint8), image_from_crop, CROP, CROP) == 0] = 0
-
-        order = MIRRORED if np.linalg.det(turn) < 0 else slice(None)
-        joints = moved(figure.joints[order], np.linalg.inv(crop_from_map(JOINT_CELLS)) @ crop_from_image)
-        joints[~(inside(joints, JOINT_CELLS, JOINT_CELLS) & inside(figure.joints[order], *shot.size))] = np.nan
-        flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-        image_from_map = (image_from_crop @ crop_from_map(PART_CELLS))[:2]
-        parts = cv2.warpAffine(shot.parts, image_from_map, (PART_CELLS, PART_CELLS), flags=flags)
-        if (shot.parts == UNKNOWN).all():
-            parts[:] = UNKNOWN
-        return {
-            "pixels": pixels,
-            "detail": detail_of(pixels),
-            "shape": box_shape(box),
-            "joints": joints.astype(np.float32),
-            "known": figure.known[order],
-            "parts": parts,
-            **_crop_finder_targets(shot, crop_from_image),
-        }
+        return view_sample(shot, rng)
 
     def _room(self, rng: np.random.Generator) -> Image:
         return read_image(self._rooms[int(rng.integers(len(self._rooms)))].path)
@@ -137,6 +106,45 @@ class PeopleSampler:
             if len(framed.figures[subject].points) >= _LEAST_POINTS:
                 shot = framed
         return shot, subject
+
+
+def crop_sample(shot: Shot, figure: Figure, room: Image, rng: np.random.Generator) -> Sample:
+    """A crop round a figure's imperfect box, with its targets. A piece of the `room` may hide some of it."""
+    turn = _random_turn(rng)
+    box = _jittered(boxes.bounds(moved(figure.points, turn)), rng)
+    image_from_crop = np.linalg.inv(turn) @ crop_around(box)
+    crop_from_image = np.linalg.inv(image_from_crop)
+
+    pixels = warp(shot.image, image_from_crop, CROP, CROP)
+    if rng.random() < _COVER:
+        _cover(pixels, room, rng)
+    # A camera's faults do not reach the black beyond its frame.
+    pixels = degrade(pixels, rng)
+    pixels[warp(np.ones(shot.parts.shape, np.uint8), image_from_crop, CROP, CROP) == 0] = 0
+
+    order = MIRRORED if np.linalg.det(turn) < 0 else slice(None)
+    joints = moved(figure.joints[order], np.linalg.inv(crop_from_map(JOINT_CELLS)) @ crop_from_image)
+    joints[~(inside(joints, JOINT_CELLS, JOINT_CELLS) & inside(figure.joints[order], *shot.size))] = np.nan
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    image_from_map = (image_from_crop @ crop_from_map(PART_CELLS))[:2]
+    parts = cv2.warpAffine(shot.parts, image_from_map, (PART_CELLS, PART_CELLS), flags=flags)
+    if (shot.parts == UNKNOWN).all():
+        parts[:] = UNKNOWN
+    return {
+        "pixels": pixels,
+        "detail": detail_of(pixels),
+        "shape": box_shape(box),
+        "joints": joints.astype(np.float32),
+        "known": figure.known[order],
+        "parts": parts,
+        **_crop_finder_targets(shot, crop_from_image),
+    }
+
+
+def view_sample(shot: Shot, rng: np.random.Generator) -> Sample:
+    """A random view of a shot, with the finder's targets."""
+    found = np.array([boxes.bounds(f.points) for f in shot.figures if len(f.points)]).reshape(-1, 4)
+    return finder_sample(BoxedImage(shot.image, found, shot.ignored), rng)
 
 
 def _size_weight(sizes: Array) -> Array:

@@ -12,4 +12,4 @@ from recap_offline.evaluation.table import render
 def report(args: argparse.Namespace) -> None:
     """Measure and print."""
     rows = evaluate_outlines(args.data, args.split, make_pipeline(args, [], people=True))
-    print(render(f"Arm outlines on PASCAL-Person-Part, {args.split} split", rows), flush=True)
+    print(render(f"Outlines on PASCAL-Person-Part, {args.split} split", rows), flush=True)

@@ -1,0 +1,84 @@
+"""Telling people apart by their clothes and their path, so that ids last when one passes behind another."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import secrets
+import string
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from recap_ros.arrays import Array
+from recap_ros.people.body import Body
+from recap_ros.people.motion import PLACES, Looks
+
+_ID_LETTERS = 5
+_ID_STRIDE = 7_368_787
+"""Shares no factor with 26, so that stepping by it visits every id once."""
+
+_OTHER_COLOUR = 40.0
+"""The distance in levels at which two colours count as half different."""
+_TORSO_WEIGHT = 3.0
+_COLOUR_GAIN = 0.25
+_SIZE_WEIGHT = 0.4
+_PATH_WEIGHT = 0.4
+_PATH_REACH = (10.0, 14.0)
+"""How far from where they are expected a person may well be, in sizes: at once, and for each second unseen."""
+_VELOCITY_SECONDS = 0.4
+
+Colours = dict[tuple[str, int], Array]
+"""By kind of limb and bone."""
+
+
+def new_ids() -> Iterator[str]:
+    """Words of five letters from a random start, none twice."""
+    letters = string.ascii_lowercase
+    for number in itertools.count(secrets.randbelow(len(letters) ** _ID_LETTERS), _ID_STRIDE):
+        yield "".join(letters[number // len(letters) ** place % len(letters)] for place in range(_ID_LETTERS))
+
+
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    """A person at one time: their colours, and in pixels their `size`, complex `centre` and `velocity`."""
+
+    colours: Colours
+    size: float
+    centre: complex
+    stamp: float
+    velocity: complex = 0j
+
+    @classmethod
+    def of(cls, body: Body, looks: Looks, stamp: float) -> Likeness:
+        """From one keyframe."""
+        samples: dict[tuple[str, int], list[Array]] = {}
+        for name, bone in itertools.product(body.fits, range(2)):
+            samples.setdefault((name.split("_")[-1], bone), []).append(looks[name][PLACES.astype(int) == bone])
+        seen = {key: (rows := np.concatenate(groups))[rows[:, 0] >= 0] for key, groups in samples.items()}
+        colours = {key: np.sort(rows, 0)[len(rows) // 2] for key, rows in seen.items() if len(rows) > 2}
+        centre = (
+            body.fits["torso"].pose.joints[2] if "torso" in body.fits else complex(*(body.box[:2] + body.box[2:]) / 2)
+        )
+        return cls(colours, body.size, centre, stamp)
+
+    def distance(self, later: Likeness) -> float:
+        """Near 0 for the same person; other clothes add up to 1, and another size or place less."""
+        keys = sorted(self.colours.keys() & later.colours.keys())
+        gaps = np.array([np.linalg.norm(self.colours[key] - later.colours[key]) / _OTHER_COLOUR for key in keys])
+        weights = np.array([_TORSO_WEIGHT if kind == "torso" else 1.0 for kind, _ in keys])
+        clothes = float((weights @ (gaps**2 / (1 + gaps**2)) + 0.5) / (weights.sum() + 1))
+        seconds = later.stamp - self.stamp
+        reach = self.size * (_PATH_REACH[0] + _PATH_REACH[1] * seconds)
+        size = min(abs(math.log(later.size / self.size)), _SIZE_WEIGHT)
+        return clothes + size + _PATH_WEIGHT * min(abs(self.centre + self.velocity * seconds - later.centre) / reach, 1)
+
+    def updated(self, later: Likeness, alone: bool) -> Likeness:
+        """After a keyframe. The colours are learnt only from a person who is `alone`, with nobody in front."""
+        colours = later.colours | self.colours
+        for key in later.colours if alone else ():
+            colours[key] = colours[key] + _COLOUR_GAIN * (later.colours[key] - colours[key])
+        seconds = later.stamp - self.stamp
+        velocity = (self.velocity * _VELOCITY_SECONDS + later.centre - self.centre) / (_VELOCITY_SECONDS + seconds)
+        return Likeness(colours, (self.size + later.size) / 2, later.centre, later.stamp, velocity)

@@ -1,0 +1,91 @@
+"""One person through time: carried by the flow, corrected at keyframes."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from recap_ros.arrays import Array
+from recap_ros.frame import Frame
+from recap_ros.people.anatomy import Limbs
+from recap_ros.people.body import Body, blend, eased, lags
+from recap_ros.people.identity import Likeness
+from recap_ros.people.initialiser import Reading, is_lone_arm
+from recap_ros.people.motion import carried, drift, looks_of
+from recap_ros.people.report import Reporter
+from recap_ros.people.rest import Rest
+from recap_ros.people.result import Sighting
+from recap_ros.people.twins import changed_side
+
+_USUAL_DRIFT = 0.15
+_DRIFT = 0.06
+"""A keyframe is due when the drift beyond the usual, times its seconds, adds up to this."""
+_TRAVEL = 14.0
+"""Or when a joint has gone this many sizes."""
+_EASING = 0.06
+"""The time constant with which a keyframe's small corrections reach the output."""
+_SETTLED = 4 * _EASING
+_SIDE_VOTES = 2
+"""The keyframes in a row for which a track holds its sides against the network."""
+
+
+class Track:
+    """A person with an id.
+
+    Attributes:
+        urgency: Grows with time, motion and drift, and calls for a keyframe at 1.
+        reading: The network's, at the last keyframe that showed them.
+        likeness: What they were like then.
+        missed_since: The stamp from which keyframes have not shown them.
+    """
+
+    def __init__(self, limbs: Limbs, name: str, reading: Reading, body: Body, likeness: Likeness, frame: Frame) -> None:
+        self.id, self.body, self.likeness = name, body, likeness
+        self._limbs, self._report = limbs, Reporter(limbs, name)
+        self._lags: dict[str, Array] = {}
+        self._votes, self._rest = 1, Rest()
+        self._resting: set[str] = set()
+        self._begin(reading, frame)
+
+    def advance(self, before: Frame, frame: Frame, period: float) -> None:
+        """Follow the flow into a frame. `period` is the most seconds between keyframes."""
+        old, seconds, self._resting = self.body, frame.stamp - before.stamp, self._rest.resting(frame.grey)
+        self.body = carried(self._limbs, old, before.grey, frame.grey, self._resting)
+        slipped = drift(self._limbs, self._looks, looks_of(self._limbs, self.body, frame.image)) - _USUAL_DRIFT
+        # On plain clothes the flow falls behind unnoticed, so the speed between the last keyframes counts too.
+        step = max(float(np.abs(self.body.joints - old.joints).max()), abs(self.likeness.velocity) * seconds)
+        self.urgency += max(
+            seconds / period if period else math.inf, seconds * slipped / _DRIFT, step / (_TRAVEL * old.size)
+        )
+        settled = frame.stamp - self.likeness.stamp > _SETTLED
+        self._lags = {} if settled else {name: lag * math.exp(-seconds / _EASING) for name, lag in self._lags.items()}
+
+    def sided(self, reading: Reading) -> Reading:
+        """A reading with this track's left and right, unless the network has insisted. It cannot for a lone arm."""
+        if not changed_side(self.body, reading):
+            self._votes = min(self._votes + 1, _SIDE_VOTES)
+        elif is_lone_arm(reading.joint_scores):
+            return reading.exchanged()
+        elif self._votes > 0:
+            self._votes -= 1
+            return reading.exchanged()
+        else:
+            self._resting = set()
+        return reading
+
+    def correct(self, reading: Reading, measured: Body, likeness: Likeness, frame: Frame, alone: bool) -> None:
+        """Take in a keyframe's measurement."""
+        shown = eased(self._limbs, self.body, self._lags)
+        self.body = blend(self._limbs, self.body, measured, self._resting)
+        self._lags, self.likeness = lags(shown, self.body), self.likeness.updated(likeness, alone)
+        self._begin(reading, frame)
+
+    def sighting(self, frame: Frame) -> Sighting:
+        """What is published."""
+        return self._report(eased(self._limbs, self.body, self._lags), frame.camera.width, frame.camera.height)
+
+    def _begin(self, reading: Reading, frame: Frame) -> None:
+        self.reading, self._looks = reading, looks_of(self._limbs, self.body, frame.image)
+        self._rest.watch(self._limbs, self.body, frame.grey, self.body.fits.keys() - self._resting)
+        self.urgency, self.missed_since = 0.0, math.inf
