@@ -61,7 +61,7 @@ class RecapObjective(nn.Module):
             cloud = render_losses.rendered_cloud(batch)
             aligned, terms = self._supervised(prediction, cloud, batch, turns, scales)
             few = slice(max(round(_ALIGNED_SHARE * len(turns)), 1))
-            points, labels = _sample_cloud(prediction, cloud.mask, few)
+            points, labels = sample_cloud(prediction, cloud.mask, few)
             points = points @ aligned.rotation[few].transpose(1, 2) + aligned.translation[few, None]
             observed = Jointed(points, labels, aligned.pivots[few], aligned.directions[few], aligned.states[few])
             translation, summary = aligned.translation[few], prediction.candidates.summary[few]
@@ -95,7 +95,7 @@ class RecapObjective(nn.Module):
         return aligned, terms
 
 
-def _sample_cloud(prediction: Prediction, mask: Tensor, few: slice) -> tuple[Tensor, Tensor]:
+def sample_cloud(prediction: Prediction, mask: Tensor, few: slice) -> tuple[Tensor, Tensor]:
     """Random points of the head's cloud that lie on the mask, with their soft part labels."""
     chosen = torch.multinomial(mask[few, ::2, ::2].flatten(1) + 1e-9, _ALIGNED_POINTS, replacement=True)[..., None]
     labels = prediction.dense.logits[few, ::2, ::2, 1:].flatten(1, 2).softmax(-1)
