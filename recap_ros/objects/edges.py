@@ -37,7 +37,7 @@ _NEAR_RANGE = 0.1
 _BOXLIKE = 0.45
 """The share of its box's edges at which the network must see a part."""
 _TRIED_CELLS, _CONTRASTS = 250, 20
-_LEAST_SLOPE = 12.0
+_LEAST_SLOPE = 6.0
 _LEAST_CONTRAST = 3.0
 _LEAST_MATCH = 0.8
 _FAR_PENALTY = 0.12
@@ -67,9 +67,9 @@ class Edges:
         boxlike = np.bincount(parts[seen], minlength=count) > _BOXLIKE * np.bincount(parts, minlength=count)
         boxlike[0] &= not solver.category.recessed
         found = [(parts[seen & boxlike[parts]], coordinates[:, seen & boxlike[parts]])]
-        found += [
-            _contrasts(frame, solver, pose, sighting.estimate, part, step) for part in np.flatnonzero(~boxlike).tolist()
-        ]
+        # The rim of a shut front lies on the furniture's, so what is on the front counts too.
+        others = np.flatnonzero(~boxlike | solver.category.recessed).tolist()
+        found += [_contrasts(frame, solver, pose, sighting.estimate, part, step) for part in others]
         parts, coordinates = np.concatenate([x for x, _ in found]), np.concatenate([x for _, x in found], 1)
         return cls._taken(frame, parts, coordinates, solver.points(pose, parts, coordinates), step)
 
@@ -135,10 +135,11 @@ def _contrasts(
     """Points of one part at which the image is steepest: as many on level edges as on upright ones."""
     cells = estimate.spread(_TRIED_CELLS)
     cells = cells[estimate.parts[cells] == part]
-    if part == 0 and solver.category.recessed:
-        # The rim of the opening looks like the rim of what shuts it, which moves.
-        beyond = (np.abs(estimate.coordinates[cells]) - 0.5) * solver.articulation(pose).layout[0, SIZE]
-        cells = cells[beyond[:, 1:].max(1) > _SPACING / 2]
+    if solver.category.recessed:
+        # The rim of an opening is also that of what shuts it, and what lies in a drawer slides out from under it.
+        coordinates, size = estimate.coordinates[cells], solver.articulation(pose).layout[part, SIZE]
+        around = ((np.abs(coordinates) - 0.5) * size)[:, 1:].max(1) > _SPACING / 2
+        cells = cells[(0.5 - coordinates[:, 0]) * size[0] < _SPACING if part else around]
     if not len(cells):
         return np.zeros(0, int), np.zeros((2, 0, 3))
     pixels = frame.camera.project(estimate.rays[cells])

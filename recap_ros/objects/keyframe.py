@@ -15,6 +15,7 @@ from recap_ros.objects.solver import Solver
 from recap_ros.objects.swatches import Swatches
 
 NEARLY_SHUT = 0.2
+_AJAR = 0.025
 _LEAST_POINTS = 8
 _UNKNOWN_STATE = 0.125
 """A joint that a fit leaves this uncertain is known from the network's regression alone."""
@@ -49,6 +50,10 @@ class Keyframe:
         plain = np.bincount(edges.parts, minlength=len(surfaces))[1:] < _LEAST_POINTS
         swatches = Swatches.of(frame, solver, pose, estimate)
         return cls(frame.stamp, sighting, pose, edges, swatches, surfaces, measured, plain)
+
+    def opened_by(self, pose: Pose) -> bool:
+        """Whether a joint that was shut is clearly more open at another pose."""
+        return bool(((self.pose.states < _AJAR) & (pose.states - self.pose.states > _AJAR)).any())
 
     def motion_to(self, pose: Pose) -> float:
         """The largest turn, shift over distance, or joint motion from the keyframe's pose to another."""

@@ -10,6 +10,7 @@ import numpy as np
 from recap_ros.arrays import Array
 from recap_ros.frame import Frame
 from recap_ros.geometry import boxes
+from recap_ros.geometry.kinematics import SIZE
 from recap_ros.geometry.transforms import facing
 from recap_ros.objects.lens import Lens
 from recap_ros.objects.model import ObjectModel, Sighting
@@ -23,6 +24,7 @@ _FROM_ABOVE = 0.4
 """An object whose z is shorter than this in the picture is seen from above, and has no upright."""
 _FLIPPED = math.radians(60)
 _AS_GOOD = 1.2
+_LEAST_BODY_CELLS = 30
 
 
 def look_at_box(model: ObjectModel, frame: Frame, box: Array) -> Sighting | None:
@@ -40,7 +42,12 @@ def look_at_box(model: ObjectModel, frame: Frame, box: Array) -> Sighting | None
 def look_again(model: ObjectModel, frame: Frame, expected: Pose, last: Lens) -> Sighting | None:
     """Read an object that is expected at a pose, and was last seen through a lens."""
     sighting = _settled(model, frame, _lens_for(model, expected, last), expected)
-    return sighting and unflipped(model.solver, sighting, expected)
+    return sighting and reconciled(model.solver, sighting, expected)
+
+
+def reconciled(solver: Solver, sighting: Sighting, expected: Pose) -> Sighting:
+    """The sighting, with what no picture can tell taken from the expected pose."""
+    return as_deep(solver, unflipped(solver, sighting, expected), expected)
 
 
 def unflipped(solver: Solver, sighting: Sighting, expected: Pose) -> Sighting:
@@ -75,6 +82,28 @@ def unflipped(solver: Solver, sighting: Sighting, expected: Pose) -> Sighting:
     fit = solver.fit_dense(renamed)
     as_good = np.abs(fit.misses).mean() < _AS_GOOD * np.abs(sighting.fit.misses).mean()
     return replace(sighting, estimate=renamed, fit=fit) if as_good else sighting
+
+
+def as_deep(solver: Solver, sighting: Sighting, expected: Pose) -> Sighting:
+    """The sighting of something built in, with the same front but the expected depth behind it, if that is hidden.
+
+    The network guesses that depth anew each time, and the base's origin would wander with it.
+    """
+    pose, estimate, slope = sighting.fit.belief.pose, sighting.estimate, solver.space.modes[0, SIZE, 0]
+    body_seen = (estimate.coordinates[estimate.parts == 0, 0] < 0).sum() > _LEAST_BODY_CELLS
+    if not solver.category.recessed or not slope.any() or (body_seen and solver.category.joints[0].type == "revolute"):
+        return sighting
+    shape = pose.shape + slope * (slope @ (expected.shape - pose.shape)) / (slope @ slope)
+    stretch = solver.space.layout(pose.shape)[:, SIZE, 0] / solver.space.layout(shape)[:, SIZE, 0]
+
+    def stretched(coordinates: Array, parts: Array | int) -> Array:
+        return coordinates + np.multiply.outer((coordinates[..., 0] - 0.5) * (stretch[parts] - 1), (1, 0, 0))
+
+    handle = None if estimate.handle is None else stretched(estimate.handle, 1)
+    estimate = replace(
+        estimate, shape=shape, coordinates=stretched(estimate.coordinates, estimate.parts), handle=handle
+    )
+    return replace(sighting, estimate=estimate, fit=solver.fit_dense(estimate))
 
 
 def _settled(model: ObjectModel, frame: Frame, lens: Lens, expected: Pose | None) -> Sighting | None:

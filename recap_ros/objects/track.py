@@ -10,7 +10,6 @@ import numpy as np
 from recap_ros.arrays import Array
 from recap_ros.frame import Frame
 from recap_ros.geometry import boxes
-from recap_ros.geometry.kinematics import SIZE
 from recap_ros.geometry.transforms import apply, invert
 from recap_ros.objects.estimate import Estimate
 from recap_ros.objects.faces import deepened
@@ -46,7 +45,7 @@ _SAME_POSE_SIGMAS = 7.0
 _VELOCITY_SECONDS = 0.04
 _HANDLE_GAIN, _SAME_HANDLE = 0.3, 0.2
 _SAME_CAMERA_POSE = 1e-4
-_BUILT_IN_FREEDOM = 0.15
+_BUILT_IN_FREEDOM, _PLAY = 0.15, 0.06
 """Furniture moves in a fixed frame only by the errors of the camera's pose and of the scale."""
 _WHOLE, _FILLING = 0.8, 0.6
 """An object overfills the view if less than the first share of it is inside, across more than the second of a side."""
@@ -137,7 +136,7 @@ class Track:
             self.seen = frame.stamp
             self._note_motion(self.pose)
         else:
-            self._follow(frame, _BUILT_IN_FREEDOM if anchored and self.solver.category.recessed else 1.0)
+            self._follow(frame, fastened=anchored and self.solver.category.recessed)
         if self.seen == frame.stamp and not self.held:
             self.vantage = np.zeros(3)
             if self._unscaled and frame.depth is not None:
@@ -167,8 +166,10 @@ class Track:
         # A shut object can look like any box, so a fit in just the expected place needs no good score.
         least = _KEEP_SCORE if sigmas > _EXPECTED_SIGMAS else 0.0 if followed else _FAINT_SCORE
         if sighting is None or sighting.score < least:
+            self.key = replace(self.key, measured=self.key.measured & ~self.key.plain)
+            self.observed = self.observed & self.key.measured
             return followed and self._change <= 1 and (self._motion <= 1 or self._recently_confirmed(frame))
-        measured = self._with_known_depth(sighting.fit.belief)
+        measured = sighting.fit.belief
         weight = min((frame.stamp - self.key.stamp) / _ALIKE_SECONDS, 1.0) if followed else 1.0
         weighted = replace(measured, covariance=measured.covariance / weight)
         self.belief = carried.fused(weighted) if sigmas < _SAME_POSE_SIGMAS else measured
@@ -188,16 +189,6 @@ class Track:
         self.key = replace(self.key, pose=self.pose, edges=self.key.edges.renewed(frame, self.solver, self.pose))
         self._motion = 0.0
         return True
-
-    def _with_known_depth(self, measured: Belief) -> Belief:
-        """How deep a drawer is cannot be seen. The first guess stays, or the base's origin would wander with it."""
-        category = self.solver.category
-        if not category.recessed or category.joints[0].type != "prismatic":
-            return measured
-        slope = np.r_[np.zeros(self.pose.joints.stop), self.solver.space.modes[0, SIZE, 0]]
-        along = measured.covariance @ slope
-        change = slope @ measured.pose.step_from(self.pose)
-        return replace(measured, pose=measured.pose.moved(-along * change / max(slope @ along, 1e-12)))
 
     def _too_near(self) -> bool:
         """Whether it is at rest, and both fills the view and reaches out of it."""
@@ -229,17 +220,22 @@ class Track:
         found = follow(frame, self.solver, self.key.edges, self.pose, step, self._elapsed, AT_REST)
         return np.where(found[1], found[0].states - self.pose.states, np.nan) if found else np.full(count, np.nan)
 
-    def _follow(self, frame: Frame, freedom: float) -> None:
-        pose, seconds = self.pose, self._elapsed
+    def _follow(self, frame: Frame, fastened: bool) -> None:
+        """Go with the edges. A `fastened` base, if its size is known, stays where it is in the fixed frame."""
+        pose, seconds, freedom = self.pose, self._elapsed, _BUILT_IN_FREEDOM if fastened else 1.0
         growth = pose.covariance(**_DRIFT_PER_ROOT_SECOND) * seconds
-        if seconds < _LONGEST_STEP and (
-            found := follow(frame, self.solver, self.key.edges, pose, self.velocity * seconds, seconds, freedom)
-        ):
-            self.belief, self.seen = Belief(found[0], self.belief.covariance + growth), frame.stamp
+        found = None
+        if seconds < _LONGEST_STEP:
+            found = follow(frame, self.solver, self.key.edges, pose, self.velocity * seconds, seconds, freedom)
+        # A neighbour that slides past can drag a shut front's edges along, so only the network opens one.
+        if found and not (self.solver.category.recessed and self.key.opened_by(found[0])):
+            stays = fastened and self.scale.source != "prior" and np.abs(found[0].step_from(pose)[:6]).max() < _PLAY
+            reached = replace(pose, states=found[0].states) if stays else found[0]
+            self.belief, self.seen = Belief(reached, self.belief.covariance + growth), frame.stamp
             self.observed = self.key.measured & (found[1] | self.key.plain)
             self._note_motion(self.pose)
             self._moved = self._moved + self.pose.step_from(pose)
-            self._change = self.key.swatches.changed(frame, self.solver, self.pose) / _KEYFRAME_CHANGE
+            self._change = self.key.swatches.changed(frame, self.solver, found[0]) / _KEYFRAME_CHANGE
             self._motion = self.key.motion_to(self.pose) / _KEYFRAME_MOTION
             self._stirred |= max(self._change, self._motion) > _STIRRED or not self.observed.all()
             self._glance = None if np.abs(self.velocity).max() > _RESTING_SPEED else Glance.of(frame, self.place.box)
@@ -253,6 +249,14 @@ class Track:
         self.velocity += (rate - self.velocity) * (1 - math.exp(-self._elapsed / _VELOCITY_SECONDS))
         self.velocity[reached.joints.stop :] = 0
 
+    def _stop_at_shut(self) -> None:
+        """A joint that is fitted past shut is shut, and what was fitted with it is off accordingly."""
+        for index, joint in enumerate(self.solver.category.joints):
+            if joint.limits[0] == 0 and (state := self.pose.states[index]) < 0:
+                along = self.belief.covariance[self.pose.joints][index]
+                step = -along * state / along[self.pose.joints][index]
+                self.belief = replace(self.belief, pose=self.pose.moved(step))
+
     def _take_depth(self, frame: Frame, estimate: Estimate) -> None:
         """The width is an average over keyframes, and the distance is this one's."""
         width = fitting_width(frame, self.solver, self.pose, estimate)
@@ -262,6 +266,7 @@ class Track:
             self.belief = replace(self.belief, pose=replace(self.pose, translation=self.pose.translation + shift))
 
     def _keep(self, frame: Frame, sighting: Sighting) -> None:
+        self._stop_at_shut()
         self._take_depth(frame, sighting.estimate)
         self.key, self.seen = Keyframe.of(frame, self.solver, self.pose, sighting), frame.stamp
         self.observed, self.error = self.key.measured, sighting.fit.belief.covariance

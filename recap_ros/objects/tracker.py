@@ -13,7 +13,7 @@ from recap_ros.errors import RecapError
 from recap_ros.frame import Frame
 from recap_ros.inference.encoder import Encoder
 from recap_ros.inference.finder import Detection
-from recap_ros.objects.looks import look_again, look_at_box, unflipped
+from recap_ros.objects.looks import look_again, look_at_box, reconciled
 from recap_ros.objects.model import ObjectModel, Sighting
 from recap_ros.objects.places import Place
 from recap_ros.objects.report import report
@@ -111,7 +111,7 @@ class ObjectTracker:
             names = (f"{self.model.category.name}_{number}" for number in itertools.count(1))
             name = next(name for name in names if name not in self.tracks and name not in self.lost)
         elif (lost := self.lost.pop(name)).place.same(place):
-            sighting, scale = unflipped(self.model.solver, sighting, lost.pose), lost.scale
+            sighting, scale = reconciled(self.model.solver, sighting, lost.pose), lost.scale
         self.tracks[name] = Track(self.model.solver, frame, sighting, scale, claim)
 
     def results(self, frame: Frame) -> list[ArticulatedObject]:
