@@ -7,6 +7,7 @@ from pathlib import Path
 
 from recap_offline.datasets.coco import read_photos
 from recap_offline.datasets.splits import Split, split_of
+from recap_offline.evaluation.real_objects import CATEGORY_OF
 from recap_offline.evaluation.stills import still_scene
 from recap_offline.evaluation.table import Row
 from recap_ros.io.images import read_image
@@ -14,11 +15,10 @@ from recap_ros.pipeline import Pipeline
 
 
 def evaluate_presence(data: Path, split: Split, pipeline: Pipeline) -> list[Row]:
-    """For the empty rooms and each folder of object photos, the number of photos in which each kind is found."""
-    groups = {"empty rooms": [photo.path for photo in read_photos(data / "people/indoor_backgrounds")]}
+    """For the rooms and each folder of object photos, the number of photos in which each kind is found."""
+    groups = {"rooms without people": [photo.path for photo in read_photos(data / "people/indoor_backgrounds")]}
     for path in sorted((data / "objects/photos").glob("*/*.jpg")):
-        group = path.parent.name if path.parent.name in pipeline.object_trackers else "other objects"
-        groups.setdefault(group, []).append(path)
+        groups.setdefault(CATEGORY_OF.get(path.parent.name, path.parent.name), []).append(path)
     rows: list[Row] = []
     for name, paths in groups.items():
         chosen = [path for path in paths if split_of(path.stem) == split]
@@ -27,5 +27,5 @@ def evaluate_presence(data: Path, split: Split, pipeline: Pipeline) -> list[Row]
             scene = still_scene(pipeline, read_image(path))
             counts.update({item.category for item in scene.objects} | {"person" for _ in scene.people})
         found = {f"with a {kind}": counts[kind] for kind in (*pipeline.object_trackers, "person")}
-        rows.append({"photos of": name, "photos": len(chosen), **found})
+        rows += [{"photos of": name, "photos": len(chosen), **found}] if chosen else []
     return rows

@@ -25,7 +25,6 @@ from recap_ros.objects.tracker import ObjectTracker
 
 Item = TypeVar("Item")
 
-_FRAME_NAMES = {"suitcase": "box"}
 _CALIBRATION_FILES = 200
 _AGREEING = np.radians(20)
 
@@ -33,7 +32,7 @@ _AGREEING = np.radians(20)
 def frame_examples(data: Path, category: str, most: int | None = None) -> Iterator[Example]:
     """The shared frames that have depth, or the `most` of each object, evenly spread. Only joints are labelled."""
     objects: dict[str, list[Example]] = {}
-    for record, frame in labelled_frames(data, _FRAME_NAMES.get(category, category)):
+    for record, frame in labelled_frames(data, category):
         if frame.depth is not None:
             pivot, axis = (np.array([record[key] or [np.nan] * 3]) for key in ("joint_origin", "joint_axis"))
             truth = Posed(np.full((2, 4, 4), np.nan), pivot, axis, np.array([record["joint_position"]]))

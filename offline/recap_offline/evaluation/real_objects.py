@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from recap_offline.evaluation.table import Row
+from recap_ros.arrays import Array
 from recap_ros.errors import RecapError
 from recap_ros.frame import Frame
 from recap_ros.geometry import boxes
@@ -22,13 +23,21 @@ from recap_ros.io.images import read_image
 from recap_ros.objects.result import ArticulatedObject
 from recap_ros.pipeline import Pipeline
 
+CATEGORY_OF = {"box": "suitcase", "microwave": "cabinet"}
+"""Our categories for the shared data's other names."""
+
 _SAME_OBJECT = 0.4
 _FOLDERS = ("objects/rgbd", "objects/video")
 _ERRORS = ("joint", "axis", "joint regressed", "axis regressed", "joint constant", "axis constant")
 
 
 def labelled_frames(data: Path, category: str) -> Iterator[tuple[dict[str, Any], Frame]]:
-    """Each labelled frame of a category with its record from `frames.json`."""
+    """Those of the `recorded_frames` whose joint has a label."""
+    return (pair for pair in recorded_frames(data, category) if pair[0]["joint_position"] is not None)
+
+
+def recorded_frames(data: Path, category: str) -> Iterator[tuple[dict[str, Any], Frame]]:
+    """Each frame of a category with its record from `frames.json`."""
     for folder in _FOLDERS:
         index = data / folder / "frames.json"
         try:
@@ -36,7 +45,7 @@ def labelled_frames(data: Path, category: str) -> Iterator[tuple[dict[str, Any],
         except (OSError, ValueError) as error:
             raise RecapError(f"cannot read {index}: {error}") from error
         for record in records:
-            if record["category"] == category and record["joint_position"] is not None:
+            if CATEGORY_OF.get(record["category"], record["category"]) == category:
                 image = read_image(index.parent / record["image"])
                 depth = record["depth"] and cv2.imread(str(index.parent / record["depth"]), cv2.IMREAD_UNCHANGED)
                 camera = Camera(image.shape[1], image.shape[0], *record["K"])
@@ -46,7 +55,7 @@ def labelled_frames(data: Path, category: str) -> Iterator[tuple[dict[str, Any],
 def _labelled_object(pipeline: Pipeline, record: dict[str, Any], frame: Frame) -> ArticulatedObject | None:
     box = boxes.from_xywh(np.array(record["bbox"], float))
     found = max(pipeline.process(frame).objects, key=lambda item: float(boxes.iou(item.box, box)), default=None)
-    return found if found and boxes.iou(found.box, box) >= _SAME_OBJECT else None
+    return found if found and found.joints and boxes.iou(found.box, box) >= _SAME_OBJECT else None
 
 
 def evaluate_real_scale(data: Path, pipeline: Pipeline, category: str) -> list[Row]:
@@ -71,6 +80,11 @@ def evaluate_real_scale(data: Path, pipeline: Pipeline, category: str) -> list[R
     ]
 
 
+def _medians(rows: list[list[float]]) -> Array:
+    """Of each column's known values."""
+    return np.ma.median(np.ma.masked_invalid(rows), 0).filled(np.nan)
+
+
 def evaluate_real_frames(data: Path, pipeline: Pipeline, category: str, track: bool) -> list[Row]:
     """From colour alone, median errors in degrees per object, and their mean. With `track`, clips are followed.
 
@@ -79,7 +93,7 @@ def evaluate_real_frames(data: Path, pipeline: Pipeline, category: str, track: b
     """
     frames = list(labelled_frames(data, category))
     usual_state = np.median([record["joint_position"] for record, _ in frames])
-    usual_axis = np.median([record["joint_axis"] for record, _ in frames], 0)
+    usual_axis = np.median([record["joint_axis"] for record, _ in frames if record["joint_axis"]], 0)
     tracker = pipeline.object_trackers[category]
     counts: dict[str, int] = defaultdict(int)
     errors: dict[str, list[list[float]]] = defaultdict(list)
@@ -93,14 +107,15 @@ def evaluate_real_frames(data: Path, pipeline: Pipeline, category: str, track: b
             continue
         joint, estimate = found.joints[0], tracker.tracks[found.id].sighting.estimate
         regressed = estimate.states[0], estimate.rotation @ tracker.model.category.joints[0].axis
+        true_axis = np.array(record["joint_axis"] or [np.nan] * 3)
         angles = [
             error
             for state, axis in ((joint.position, joint.axis), regressed, (usual_state, usual_axis))
-            for error in (abs(state - record["joint_position"]), angle_between(axis, np.array(record["joint_axis"])))
+            for error in (abs(state - record["joint_position"]), angle_between(axis, true_axis))
         ]
         errors[record["instance"]].append(np.degrees(angles).tolist())
 
-    medians = {name: np.median(errors[name] or [[np.nan] * len(_ERRORS)], 0) for name in counts}
+    medians = {name: _medians(errors[name] or [[np.nan] * len(_ERRORS)]) for name in counts}
     medians["mean"] = np.mean(list(medians.values()), 0)
     errors["mean"] = [row for name in counts for row in errors[name]]
     counts["mean"] = len(frames)
