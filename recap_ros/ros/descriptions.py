@@ -17,6 +17,9 @@ GRIP = "grip"
 _TOLERANCE = 0.003
 """The metres by which a measurement may leave the description before that is replaced, which makes RViz reload it."""
 
+_SHARE_OF_SIGMA = 0.1
+"""A change that is this small beside the error of the object's position is tolerated too."""
+
 _THINNEST = 0.001
 
 
@@ -58,11 +61,11 @@ class Description:
         """The URDF."""
         return urdf_text(self.name, self.links, self.joints.values())
 
-    def covers(self, other: Description) -> bool:
+    def covers(self, other: Description, sigma: float = 0.0) -> bool:
         """Whether this one has all of the other's links and joints, with nearly the same measurements."""
-        ours = self._measurements()
+        ours, tolerance = self._measurements(), max(_TOLERANCE, _SHARE_OF_SIGMA * sigma)
         return all(
-            key in ours and np.abs(ours[key] - values).max() <= _TOLERANCE
+            key in ours and np.abs(ours[key] - values).max() <= tolerance
             for key, values in other._measurements().items()
         )
 

@@ -75,7 +75,7 @@ class ObjectNode(PerceptionNode[ObjectSettings]):
     def _describe(self, item: ArticulatedObject) -> Description:
         """The object's published description, which is renewed when the measurements have left it."""
         measured = Description.of(item, self.prefix)
-        if item.id not in self._descriptions or not self._descriptions[item.id].covers(measured):
+        if item.id not in self._descriptions or not self._descriptions[item.id].covers(measured, item.sigma):
             self._descriptions[item.id] = measured
             self._urdfs[item.id].publish(String(data=measured.text))
         return self._descriptions[item.id]

@@ -69,11 +69,12 @@ def test_a_joint_that_is_not_observed_is_described_but_has_no_frame():
 
 
 def test_a_description_outlasts_noise_but_not_another_size_or_hinge_side():
-    def covers(item):
-        return Description.of(laptop(0), "").covers(Description.of(item, ""))
+    def covers(item, sigma=0):
+        return Description.of(laptop(0), "").covers(Description.of(item, ""), sigma)
 
     item = laptop(0)
     base, lid = item.parts
     assert covers(replace(item, parts=(replace(base, size=base.size + 0.002), lid)))
     assert not covers(replace(item, parts=(replace(base, size=base.size + 0.005), lid)))
+    assert covers(replace(item, parts=(replace(base, size=base.size + 0.005), lid)), sigma=0.06)
     assert not covers(replace(item, joints=(replace(item.joints[0], axis=-item.joints[0].axis),)))
