@@ -3,8 +3,9 @@ import pytest
 import torch
 
 from recap_offline.shape_flow.correspond import correspond
-from recap_offline.shape_flow.flow import cell_areas
+from recap_offline.shape_flow.fields import cell_areas
 from recap_offline.shape_flow.shapes import Curve, Shape, sample
+from recap_offline.synthetic.warped_outlines import drawn
 from recap_ros.errors import RecapError
 
 ANGLES = np.linspace(0, 2 * np.pi, 200, endpoint=False)
@@ -44,7 +45,9 @@ def reference_points(shape, count):
 
 def test_flow_recovers_known_warps_better_than_nicp_and_never_folds():
     warps = [known_warp(seed) for seed in range(40)]
-    result = correspond([blob(warp) for warp in warps], blob(), rank=8)
+    rng = np.random.default_rng(0)
+    shapes = [Shape([Curve(drawn(warp(BLOB), rng.integers(60, 160), rng), closed=True)]) for warp in warps]
+    result = correspond(shapes, Shape(blob().curves), rank=16)
     truth = np.array([warp(reference_points(blob(), 128)[0]) for warp in warps])
     flow = np.linalg.norm(result.carry(result.curves[0]) - truth, axis=-1).mean()
     assert flow < 0.01 * SIZE
@@ -64,7 +67,7 @@ def test_neither_order_nor_direction_nor_starting_point_matters():
     shapes = [blob(known_warp(seed)) for seed in range(10)]
     redrawn = [Shape([Curve(np.roll(s.curves[0].points[::-1], 37, 0), closed=True)], s.anchors) for s in shapes[::-1]]
     first, second = correspond(shapes, **SMALL), correspond(redrawn, **SMALL)
-    np.testing.assert_allclose(first.carry(first.curves[0]), second.carry(second.curves[0])[::-1], atol=0.1)
+    np.testing.assert_allclose(first.carry(first.curves[0]), second.carry(second.curves[0])[::-1], atol=1e-4)
 
 
 def test_straight_lines_correspond_end_to_end():

@@ -2,23 +2,38 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.interpolate import RBFInterpolator
 from torch import Tensor
 
-from recap_offline.shape_flow import flow, icp
-from recap_offline.shape_flow.shapes import MIN_SHAPES, Clouds, Shape, sample
-from recap_offline.shape_flow.svs import svs_images
+from recap_offline.shape_flow import fields, flow, icp
+from recap_offline.shape_flow.nicp import register
+from recap_offline.shape_flow.shapes import (
+    MIN_SHAPES,
+    Clouds,
+    Shape,
+    batches,
+    check_shapes,
+    count_channels,
+    redrawn,
+    sample,
+    squared,
+)
+from recap_offline.shape_flow.svs import Kernels, support_vectors, svs_images
 from recap_ros.arrays import Array
 from recap_ros.errors import RecapError
 
-
 _BORDER = 12
-_SPLINE_SMOOTHING = 30.0
+_WINDOW = 2
+"""A shape's SVS image is at most this many times as large as the reference frame."""
+_POINTS = 128
+_MEAN_SHAPES = 128
+_MEAN_ROUNDS = 2
+_SETTLING_STEPS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +54,8 @@ class Correspondences:
 
     def carry(self, pixels: Array) -> Array:
         """The (N, P, 2) places in each shape of reference pixels (P, 2)."""
-        points = self.flows.new_tensor(pixels).expand(len(self.flows), 1, -1, -1)
-        moved = torch.view_as_complex((points[:, 0] + flow.look_up(self.flows, points)[:, :, 0].mT).contiguous())
-        return _pairs(moved * self.factors[:, None] + self.shifts[:, None])
+        points = self.factors.new_tensor(np.asarray(pixels) @ (1, 1j))
+        return _pairs(fields.carried(self.flows, points) * self.factors[:, None] + self.shifts[:, None])
 
 
 def correspond(
@@ -49,9 +63,10 @@ def correspond(
     reference: Shape | None = None,
     *,
     size: int = 96,
-    points: int = 128,
-    rank: int = 16,
+    points: int | None = None,
+    rank: int = 32,
     device: str = "cpu",
+    kernels: Kernels = support_vectors,
 ) -> Correspondences:
     """Put shapes in dense correspondence. Their order does not matter.
 
@@ -59,75 +74,90 @@ def correspond(
         shapes: The samples, which may lack channels.
         reference: A shape with every channel. By default it is the samples' mean.
         size: The reference's longer side in pixels.
-        points: The points that are sampled from each channel.
+        points: The points that are sampled from each channel; by default 128 over the root of the number of channels.
         rank: The size of the correspondence basis.
         device: `cpu`, `cuda` or `cuda:N`.
+        kernels: What draws a curve as an image.
     """
     if len(shapes) < MIN_SHAPES:
         raise RecapError(f"shape flow needs at least {MIN_SHAPES} shapes, got {len(shapes)}")
-    clouds = sample([*shapes, reference] if reference else shapes, points, device)
-    template, clouds = (clouds[-1:], clouds[:-1]) if reference else (_mean(clouds, size), clouds)
-    if not template.present.all():
+    if device != "cpu" and (torch.device(device).index or 0) >= torch.cuda.device_count():
+        raise RecapError(f"device '{device}' is not available to this torch build; use 'cpu'")
+    given = [*shapes, reference] if reference else shapes
+    check_shapes(given)
+    points = points or round(_POINTS / count_channels(given) ** 0.5)
+    clouds = sample(given, points)
+    if reference and not clouds.present[-1].all():
         raise RecapError("the reference shape lacks a channel")
-    template, height, width = _framed(template, size)
-    aligned, factors, shifts = _aligned(template, clouds)
+    # In an order of their own, even the rounding errors are the same however the shapes came.
+    order = np.lexsort(clouds[: len(shapes)].vertices.numpy().T)
+    clouds = clouds[torch.from_numpy(order)].to(device)
+    reference = reference or _mean([shapes[index] for index in order], clouds)
+    template, height, width = _framed(sample([reference], points).to(device), size)
 
+    factors, shifts, displacements = register(template, clouds)
     curves = template.points.flatten()
-    displacements = icp.nicp(template, aligned)[:, : len(curves)]
-    basis = flow.correspondence_basis(displacements, rank)
-    sparse = torch.einsum("ndr,nvd->vr", basis, torch.view_as_real(displacements)) / len(basis)
-    target, images = svs_images(template, height, width), svs_images(aligned, height, width)
-    flows = flow.subspace_flow(target, images, clouds.present, basis, _interpolate(curves, sparse, target))
+    displacements = displacements[:, : len(curves)]
+    flows = _flows(template, icp.undone(clouds, factors, shifts), displacements, (height, width), rank, kernels)
 
+    back = torch.from_numpy(order.argsort()).to(device)
     matches = ((curves + displacements) * factors[:, None] + shifts[:, None]).view_as(clouds.points)
     anchors = np.where(template.anchored[0, :, None].cpu().numpy(), _pairs(template.anchors[0]), np.nan)
-    return Correspondences(_pairs(template.points[0]), anchors, flow.unfold(flows), factors, shifts, _pairs(matches))
+    return Correspondences(
+        _pairs(template.points[0]), anchors, flows[back], factors[back], shifts[back], _pairs(matches[back])
+    )
+
+
+def _flows(
+    reference: Clouds, clouds: Clouds, displacements: Tensor, frame: tuple[int, int], rank: int, kernels: Kernels
+) -> Tensor:
+    """The flows (N, 2, H, W) onto aligned shapes, given the non-rigid ICP's displacements (N, C M)."""
+    curves = reference.points.flatten()
+    spline = fields.spline_weights(curves, *frame)
+    basis = flow.correspondence_basis(displacements, rank)
+    sparse = torch.einsum("ndr,nvd->rv", basis, torch.view_as_real(displacements)) / len(basis)
+    target, images = (svs_images(x, _WINDOW * max(frame), kernels) for x in (reference, clouds))
+    coefficients = flow.subspace_flow(target, images, basis, torch.tensordot(sparse, spline, 1))
+    del images
+    flows = torch.tensordot(basis, coefficients, 1)
+    # The flow u of Eq. 2 also follows what is a shape's own, outside the basis. An SVS image is flat on its very
+    # curve, so that last fraction of a pixel is measured on the curves themselves.
+    for rows in batches(flows, max(flows[0].numel(), len(curves) * reference.points.shape[-1])):
+        for _ in range(_SETTLING_STEPS):
+            points = fields.carried(flows[rows], curves).view_as(clouds.points[rows])
+            gaps = icp.gaps_across(points, reference, clouds[rows]).flatten(1)
+            flows[rows] += torch.tensordot(torch.view_as_real(gaps).mT, spline, 1)
+    fields.unfold(flows)
+    return flows
 
 
 def _pairs(points: Tensor) -> Array:
     return torch.view_as_real(points).double().cpu().numpy()
 
 
-def _aligned(reference: Clouds, clouds: Clouds) -> tuple[Clouds, Tensor, Tensor]:
-    """The shapes in the reference's frame, and the similarities that take them back."""
-    factors, shifts = icp.align(reference, clouds)
-    return clouds.moved(1 / factors, -shifts / factors), factors, shifts
-
-
 def _framed(reference: Clouds, size: int) -> tuple[Clouds, int, int]:
     """The reference scaled and moved into an image, with that image's height and width."""
-    pixels = torch.view_as_real(reference.points).flatten(0, -2)
-    low, extent = pixels.amin(0), pixels.amax(0) - pixels.amin(0)
-    scale = size / extent.max()
-    width, height = ((extent * scale).round().int() + 2 * _BORDER + 1).tolist()
+    low, high = torch.view_as_real(reference.points).flatten(0, -2).aminmax(dim=0)
+    scale = size / (high - low).max()
+    width, height = (((high - low) * scale).round().int() + 2 * _BORDER + 1).tolist()
     return reference.moved(scale[None] + 0j, torch.view_as_complex(_BORDER - low * scale)[None]), height, width
 
 
-def _mean(clouds: Clouds, size: int) -> Clouds:
-    """The most typical complete shape, deformed by its mean non-rigid match to all shapes."""
-    complete = clouds[clouds.present.all(1)]
+def _mean(shapes: Sequence[Shape], clouds: Clouds) -> Shape:
+    """The most typical complete shape, deformed by its mean non-rigid match to an even selection of the shapes."""
+    complete = torch.nonzero(clouds.present.all(1))[:, 0]
     if not len(complete):
         raise RecapError("no shape has every channel, so none can serve as the reference")
-    complete = complete[complete.anchored.sum(1) == complete.anchored.sum(1).max()]
-    radii = (complete.points - complete.points.mean((1, 2), keepdim=True)).abs().sort().values.flatten(1)
+    known = clouds.anchored[complete].sum(1)
+    complete = complete[known == known.max()]
+    points = clouds.points[complete]
+    radii = squared(points - points.mean((1, 2), keepdim=True)).sqrt().sort().values.flatten(1)
     profiles = radii / radii.mean(1, keepdim=True)
-    index = int((profiles - profiles.median(0).values).abs().sum(1).argmin())
-    typical = _framed(complete[index : index + 1], size)[0]
-
-    moves = icp.nicp(typical, _aligned(typical, clouds)[0]).mean(0)
-    before = typical.points
-    after = before + moves[: before.numel()].view_as(before)
-    # Tangents turn as the chord between a point's neighbours does.
-    turn = (after.roll(-1, -1) - after.roll(1, -1)) * (before.roll(-1, -1) - before.roll(1, -1)).conj()
-    tangents = typical.tangents * torch.exp(1j * turn.angle())
-    return replace(typical, points=after, tangents=tangents, anchors=typical.anchors + moves[before.numel() :])
-
-
-def _interpolate(points: Tensor, values: Tensor, like: Tensor) -> Tensor:
-    """Images (R, H, W) of the size of `like`, from values (V, R) at complex points (V,), by a thin-plate spline."""
-    grid = flow.pixel_grid(like).flatten(1).T.cpu().numpy()
-    # Three far corners that hold still keep the spline defined when the points lie on one line.
-    corners = grid.mean(0) + 100 * max(like.shape) * np.array([(1, 0), (-0.5, 0.9), (-0.5, -0.9)])
-    known = np.concatenate([values.cpu().numpy(), np.zeros((len(corners), values.shape[1]))])
-    spline = RBFInterpolator(np.concatenate([_pairs(points), corners]), known, smoothing=_SPLINE_SMOOTHING)
-    return values.new_tensor(spline(grid)).T.unflatten(1, like.shape[-2:])
+    mean = shapes[int(complete[(profiles - profiles.median(0).values).abs().sum(1).argmin()])]
+    for _ in range(_MEAN_ROUNDS):
+        current = sample([mean], points.shape[-1]).to(points.device)
+        moves = register(current, clouds[:: math.ceil(len(clouds) / _MEAN_SHAPES)])[2]
+        moved = _pairs(current.vertices[0] + moves.mean(0))
+        count = current.points.numel()
+        mean = redrawn(mean, moved[:count].reshape(*points.shape[1:], 2), moved[count:])
+    return mean

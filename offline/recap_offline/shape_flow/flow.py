@@ -1,29 +1,54 @@
-"""The multi-image subspace flow of Garg, Roussos and Agapito, between SVS images. Flows are (N, 2, H, W) pixels."""
+"""The multi-image subspace flow of Garg, Roussos and Agapito between SVS images: Eqs. 2-4 of the paper.
+
+For a linearised data term, the free flow u that minimises Eqs. 2 and 3 is known in closed form, and what is left is a
+Huber cost of the low-rank flow. So each warp sums one small quadratic for each pixel over the shapes, and the
+primal-dual steps that add Eq. 4 never see a shape again.
+"""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from recap_offline.shape_flow.fields import blur, look_up, pixel_grid, resize
+from recap_offline.shape_flow.shapes import batches
+from recap_offline.shape_flow.svs import Windows
+
 _ALPHA = 30.0
 """The weight of the L1 data term."""
 _BETA = 2.0
 """The weight that couples the flow to its low-rank part."""
-_SMOOTHNESS = 4.0
+_SMOOTHNESS = 8.0
 """The weight of the total variation, for coefficients that are scaled to pixels whatever the number of shapes."""
 _HUBER = 0.3
 """Slopes below this are penalised quadratically, so that smooth flows do not turn into steps."""
 
-_PYRAMID = (0.56, 0.75, 1.0)
-_WARPS = 4
-_ALTERNATIONS = 5
-_TV_STEPS = 10
-_CHANNEL_SWEEPS = 2
-_CHUNK = 32
+_TREND = 8.0
+"""The blur, in pixels, that leaves the trend of the first coefficients."""
 
-_LEAST_AREA = 0.05
-_UNFOLD_STEPS = 500
+_PYRAMID = (0.56, 0.75, 1.0)
+_WARPS = 2
+_TV_STEPS = 20
+_TV_RATE = 0.5
+_BAND = 0.15
+"""Where the reference's image is fainter than this, it says nothing, and there is no data term."""
+_FLAT = 1e-4
+"""The squared slope at which an image starts to count."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Band:
+    """A channel's data term at one scale: flat `indices` (P,) of pixels, their `places` (P, 2) and `values` (P,)."""
+
+    windows: Windows
+    indices: Tensor
+    places: Tensor
+    values: Tensor
+    step: float
 
 
 def correspondence_basis(displacements: Tensor, rank: int) -> Tensor:
@@ -36,120 +61,89 @@ def correspondence_basis(displacements: Tensor, rank: int) -> Tensor:
     return (directions * len(displacements) ** 0.5).float().unflatten(0, (-1, 2))
 
 
-def subspace_flow(reference: Tensor, images: Tensor, present: Tensor, basis: Tensor, start: Tensor) -> Tensor:
-    """The flows from the SVS image `reference` (1, C, H, W) to `images` (N, C, H, W).
+def subspace_flow(reference: Sequence[Windows], shapes: Sequence[Windows], basis: Tensor, start: Tensor) -> Tensor:
+    """The coefficient images (R, H, W) of the flows from the reference's SVS images to the shapes', coarse to fine.
 
-    Channels that are not `present` (N, C) have no data term. `start` (R, H, W) holds the first coefficients.
-    The total variation is that of the change from them: on the coefficients themselves, as in the paper, it flattens
-    every stretch along a curve, where the images have nothing to say against it.
+    A missing channel has no data term. The total variation is that of the departure from the trend of the first
+    coefficients `start`: on the coefficients themselves it flattens every stretch along a curve, where the images
+    have nothing to say against it.
     """
-    full = images.shape[-2:]
-    change = torch.zeros_like(start)
+    trend = blur(start, _TREND)
+    change = start - trend
     for scale in _PYRAMID:
-        size = round(full[0] * scale), round(full[1] * scale)
-        target = _resize(reference, size)
         # Flows stay in pixels of the finest level throughout.
-        pixel = start.new_tensor([(full[1] - 1) / (size[1] - 1), (full[0] - 1) / (size[0] - 1)])[:, None, None]
-        levels = [_resize(chunk, size) for chunk in images.split(_CHUNK)]
-        chunks = list(zip(levels, present.split(_CHUNK), basis.split(_CHUNK), strict=True))
-        coarse = _resize(start[None], size)[0]
-        coefficients = coarse + _resize(change[None], size)[0]
-        dual = coefficients.new_zeros(2, *coefficients.shape)
+        coarse, places = resize(trend[None], scale)[0], resize(pixel_grid(start)[None], scale)[0]
+        change = resize(change[None], coarse.shape[1:])[0].contiguous()
+        bands = [_band(ours, theirs, places, scale) for ours, theirs in zip(reference, shapes, strict=True)]
+        pixels, slots = torch.cat([band.indices for band in bands]).unique(return_inverse=True)
+        dual = change.new_zeros(2, *change.shape)
         for _ in range(_WARPS):
-            terms = [_linearise(target, level, seen, expand(part, coefficients), pixel) for level, seen, part in chunks]
-            for _ in range(_ALTERNATIONS):
-                projected = coefficients.clone()
-                for (slopes, offsets), (_, _, part) in zip(terms, chunks, strict=True):
-                    step = _data_step(slopes, offsets, expand(part, coefficients))
-                    projected += torch.einsum("ndr,ndhw->rhw", part, step) / len(basis)
-                change, dual = _denoise(projected - coarse, dual, _SMOOTHNESS * scale**2 / (2 * _BETA))
-                coefficients = coarse + change
-    return expand(basis, coefficients)
+            terms = zip(*(_quadratics(band, basis, coarse + change) for band in bands), strict=True)
+            hessians, gradients = (
+                x.new_zeros(len(pixels), *x.shape[1:]).index_add(0, slots, x) for x in map(torch.cat, terms)
+            )
+            change, dual = _minimise(change, dual, pixels, hessians, gradients, _SMOOTHNESS * scale**2)
+    return trend + change
 
 
-def expand(basis: Tensor, coefficients: Tensor) -> Tensor:
-    """The flows that coefficient images (R, H, W) stand for."""
-    return torch.einsum("ndr,rhw->ndhw", basis, coefficients)
+def _band(reference: Windows, shapes: Windows, places: Tensor, scale: float) -> _Band:
+    reference, shapes = (replace(x, images=resize(x.images, scale)) for x in (reference, shapes))
+    places, step = places.flatten(1).T, 0.5 / scale
+    values = _probe(reference, slice(None), places[None], step)[0][0]
+    indices = torch.nonzero(values > _BAND * values.max())[:, 0]
+    return _Band(shapes, indices, places[indices], values[indices], step)
 
 
-def pixel_grid(like: Tensor) -> Tensor:
-    """The (2, H, W) x and y of every pixel of images (..., H, W)."""
-    rows, columns = (torch.arange(side, device=like.device, dtype=like.dtype) for side in like.shape[-2:])
-    return torch.stack(torch.meshgrid(columns, rows, indexing="xy"))
+def _probe(windows: Windows, rows: slice, places: Tensor, step: float) -> tuple[Tensor, Tensor, Tensor]:
+    """Images' values and their slopes in x and y, all (N, P), at places (N, P, 2), from the corners of a square."""
+    corners = step * places.new_tensor([(-1, -1), (1, -1), (-1, 1), (1, 1)])[:, None]
+    scaled = ((places - windows.centres[rows, None]) * (2 / windows.extent))[:, None] + corners * (2 / windows.extent)
+    a, b, c, d = look_up(windows.images[rows], scaled)[:, 0].unbind(1)
+    return (a + b + c + d) / 4, (b + d - a - c) / (4 * step), (c + d - a - b) / (4 * step)
 
 
-def look_up(images: Tensor, pixels: Tensor) -> Tensor:
-    """Bilinear samples (N, C, A, B) of images (N, C, H, W) at pixels (N, A, B, 2)."""
-    extent = pixels.new_tensor([images.shape[-1] - 1, images.shape[-2] - 1])
-    return functional.grid_sample(images, 2 * pixels / extent - 1, padding_mode="border", align_corners=True)
+def _terms(band: _Band, rows: slice, flows: Tensor) -> Tensor:
+    """The Hessian (xx, xy, yy) and gradient (x, y), as (N, 5, P), of Eqs. 2 and 3 at low-rank flows (N, P, 2)."""
+    values, x, y = _probe(band.windows, rows, band.places + flows, band.step)
+    residuals = values - band.values
+    weights = band.windows.present[rows, None] / torch.maximum(
+        (x * x + y * y + _FLAT) / (2 * _BETA), residuals.abs() / _ALPHA
+    )
+    return torch.stack([x * x, x * y, y * y, x * residuals, y * residuals], 1) * weights[:, None]
 
 
-def cell_areas(flows: Tensor) -> Tensor:
-    """The (N, H - 1, W - 1) signed area of each warped cell, at its worst corner; not positive where it is folded."""
-    warped = flows + pixel_grid(flows)
-    right, down = warped.diff(dim=-1), warped.diff(dim=-2)
-    corners = [
-        across[:, 0] * along[:, 1] - across[:, 1] * along[:, 0]
-        for across in (right[..., :-1, :], right[..., 1:, :])
-        for along in (down[..., :-1], down[..., 1:])
-    ]
-    return torch.stack(corners).amin(0)
+def _quadratics(band: _Band, basis: Tensor, coefficients: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean over the shapes of each pixel's Hessian (P, R, R) and gradient (P, R) in its coefficients."""
+    own, rank = coefficients.flatten(1)[:, band.indices], len(coefficients)
+    hessians, gradients = own.new_zeros(own.shape[1], rank * rank), own.new_zeros(own.shape[1], rank)
+    for rows in batches(basis, max(5 * own.shape[1], 3 * rank * rank)):
+        part = basis[rows]
+        terms = _terms(band, rows, (part @ own).mT)
+        outer = part[:, :, None, :, None] * part[:, None, :, None, :]
+        products = torch.stack([outer[:, 0, 0], outer[:, 0, 1] + outer[:, 1, 0], outer[:, 1, 1]], 1)
+        hessians.addmm_(terms[:, :3].flatten(0, 1).T, products.view(-1, rank * rank))
+        gradients.addmm_(terms[:, 3:].flatten(0, 1).T, part.flatten(0, 1))
+    return hessians.view(-1, rank, rank) / len(basis), gradients / len(basis)
 
 
-def unfold(flows: Tensor) -> Tensor:
-    """Smooth flows around their folded cells until there are none; the energy itself does not forbid them."""
-    flows = flows.clone()
-    for chunk in flows.split(_CHUNK):
-        for _ in range(_UNFOLD_STEPS):
-            folded = cell_areas(chunk) < _LEAST_AREA
-            rows = folded.flatten(1).any(1)
-            if not rows.any():
-                break
-            near = functional.max_pool2d(functional.pad(folded[rows, None].float(), (3, 3, 3, 3)), 6, 1) > 0
-            smooth = functional.avg_pool2d(chunk[rows], 3, 1, 1, count_include_pad=False)
-            chunk[rows] = torch.where(near, smooth, chunk[rows])
-    return flows
+def _minimise(
+    images: Tensor, dual: Tensor, pixels: Tensor, hessians: Tensor, gradients: Tensor, weight: float
+) -> tuple[Tensor, Tensor]:
+    """Chambolle and Pock's steps on images (R, H, W), for quadratics about them at `pixels` plus their Huber-TV.
 
-
-def _resize(images: Tensor, size: tuple[int, int]) -> Tensor:
-    return functional.interpolate(images, size, mode="bilinear", align_corners=True, antialias=True)
-
-
-def _linearise(target: Tensor, images: Tensor, present: Tensor, flows: Tensor, pixel: Tensor) -> tuple[Tensor, Tensor]:
-    """Slopes (C, N, 2, H, W) and offsets (C, N, 1, H, W) with which the residual is `offset + slope . flow`."""
-    down, right = torch.gradient(images, dim=(-2, -1))
-    pixels = (pixel_grid(flows) + flows / pixel).permute(0, 2, 3, 1)
-    warped = look_up(torch.cat([images, right, down], 1), pixels).unflatten(1, (3, -1)).permute(2, 0, 1, 3, 4)
-    slopes = warped[:, :, 1:] / pixel * present.T[..., None, None, None]
-    return slopes, warped[:, :, :1] - target[0, :, None, None] - (slopes * flows).sum(2, keepdim=True)
-
-
-def _data_step(slopes: Tensor, offsets: Tensor, flows: Tensor) -> Tensor:
-    """The change of each pixel's flow that minimises the L1 data term plus the coupling term.
-
-    This is coordinate ascent on the dual, whose first step is the exact answer for one channel.
+    The dual (2, R, H, W) is carried from warp to warp.
     """
-    limit = _ALPHA / (2 * _BETA)
-    step, duals = torch.zeros_like(flows), torch.zeros_like(offsets)
-    for _ in range(1 if len(slopes) == 1 else _CHANNEL_SWEEPS):
-        for slope, offset, dual in zip(slopes, offsets, duals, strict=True):
-            residual = offset + (slope * (flows + step)).sum(1, keepdim=True)
-            change = (dual + residual / (slope.square().sum(1, keepdim=True) + 1e-9)).clamp(-limit, limit) - dual
-            dual += change
-            step -= change * slope
-    return step
-
-
-def _denoise(noisy: Tensor, dual: Tensor, weight: float) -> tuple[Tensor, Tensor]:
-    """Huber-TV denoising of images (R, H, W) by projected ascent on the dual (2, R, H, W), which is carried over."""
-    rate = 1 / (8 * weight)
+    identity = torch.eye(len(images), device=images.device)
+    inverses = torch.linalg.inv_ex(identity + _TV_RATE * hessians).inverse
+    pulls = _TV_RATE * ((hessians @ images.flatten(1)[:, pixels].T[..., None])[..., 0] - gradients)
+    rate, ahead = 1 / (8 * _TV_RATE * weight), images
     for _ in range(_TV_STEPS):
-        smooth = noisy + weight * _divergence(dual)
-        slopes = torch.stack([smooth.diff(dim=-1, append=smooth[..., -1:]), smooth.diff(dim=-2, append=smooth[:, -1:])])
+        slopes = torch.stack([ahead.diff(dim=-1, append=ahead[..., -1:]), ahead.diff(dim=-2, append=ahead[:, -1:])])
         dual = (dual + rate * slopes) / (1 + rate * _HUBER)
-        dual = dual / dual.square().sum(0).sqrt().clamp(min=1)
-    return noisy + weight * _divergence(dual), dual
-
-
-def _divergence(field: Tensor) -> Tensor:
-    return functional.pad(field[0], (1, 0)).diff(dim=-1) + functional.pad(field[1], (0, 0, 1, 0)).diff(dim=-2)
+        dual = dual * (dual[0].square() + dual[1].square()).clamp(min=1).rsqrt()
+        divergence = functional.pad(dual[0], (1, 0)).diff(dim=-1) + functional.pad(dual[1], (0, 0, 1, 0)).diff(dim=-2)
+        moved = images + _TV_RATE * weight * divergence
+        flat = moved.view(len(moved), -1)
+        flat[:, pixels] = ((flat[:, pixels].T + pulls)[:, None] @ inverses)[:, 0].T
+        images, ahead = moved, 2 * moved - images
+    return images, dual

@@ -1,130 +1,146 @@
-"""Iterative closest points against one reference: a similarity, then the optimal-step non-rigid ICP of Amberg et al."""
+"""Closest points between curves, and the similarity ICP. The reference is centred, with a mean square radius of 1."""
 
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
-from recap_offline.shape_flow.shapes import Clouds
+from recap_offline.shape_flow.shapes import Clouds, batches, squared, unit
 
-_CHUNK = 64
-_ICP_STEPS = 12
-_ICP_TURNS = 8
+_STEPS = 8
+_TURNS = 12
 _ANCHOR_SHARE = 0.3
-"""The weight of all anchors together, against 1 for a channel."""
+"""The weight of all anchors together, against 1 for all points."""
+_FACING = 0.12
+"""Points of closed curves that face opposite ways count as twice this far apart, so a limb's sides are not mixed up."""
+_END = 1.0
+"""Likewise for an end and a point that is not one."""
+_DISTINCT = math.cos(math.radians(25))
 
-_STIFFNESSES = (300.0, 30.0, 10.0, 3.0, 1.0)
-_NICP_STEPS = 16
-_MOMENTUM = 0.9
-_RIDGE = 1e-6
 
+@dataclass(frozen=True, eq=False)
+class Matches:
+    """For each point (N, C, M) of one cloud, the `index` of its match in the other and the complex `gap` to close.
 
-def _closest(moving: Tensor, fixed: Clouds) -> tuple[Tensor, Tensor]:
-    """Where each of the points `moving` (N, C, M) should go, and the mean squared gap (N, C) between the clouds.
-
-    Matches count in both directions, so that a cloud neither shrinks nor misses a protrusion. A fixed point stands
-    for its stretch of curve, so that the moving ones can slide.
+    A gap runs from the reference's point to the shape's, whose `tangent` it has.
     """
-    distances = torch.cdist(torch.view_as_real(moving), torch.view_as_real(fixed.points))
-    forward, backward = distances.min(-1), distances.min(-2)
-    reach = fixed.points.diff().abs().median(-1, keepdim=True).values
 
-    def pull(gaps: Tensor, tangents: Tensor) -> Tensor:
-        return gaps - tangents * (gaps * tangents.conj()).real.clamp(-reach, reach)
-
-    ahead = pull(fixed.points.gather(-1, forward.indices) - moving, fixed.tangents.gather(-1, forward.indices))
-    behind = pull(fixed.points - moving.gather(-1, backward.indices), fixed.tangents)
-    votes = torch.ones_like(forward.values).scatter_add(-1, backward.indices, torch.ones_like(backward.values))
-    goals = moving + ahead.scatter_add(-1, backward.indices, behind) / votes
-    return goals, (forward.values.square() + backward.values.square()).mean(-1)
+    index: Tensor
+    gap: Tensor
+    tangent: Tensor
 
 
-def _landmarks(clouds: Clouds) -> Tensor:
-    return torch.cat([clouds.points.flatten(1), clouds.anchors], 1)
+def closest(points: Tensor, reference: Clouds, clouds: Clouds) -> tuple[Matches, Matches]:
+    """The matches of the reference's moved `points` (N, C, M), and those of the shapes' points.
+
+    Both directions count, so that the reference neither shrinks nor misses a protrusion.
+    """
+    # Tangents turn as the chord between a point's neighbours does.
+    after, before = (value.roll(-1, -1) - value.roll(1, -1) for value in (points, reference.points))
+    tangents = reference.tangents * unit(after * before.conj())
+    ours, theirs = _features(points, tangents, reference), _features(clouds.points, clouds.tangents, clouds)
+    distances = ours.square().sum(-1, keepdim=True) - 2 * ours @ theirs.mT + theirs.square().sum(-1)[..., None, :]
+    ahead, behind = distances.min(-1).indices, distances.min(-2).indices
+    return (
+        Matches(ahead, clouds.points.gather(-1, ahead) - points, clouds.tangents.gather(-1, ahead)),
+        Matches(behind, clouds.points - points.gather(-1, behind), clouds.tangents),
+    )
 
 
-def _weights(reference: Clouds, clouds: Clouds) -> Tensor:
-    """The (N, C M + K) weights of the points and anchors; zero for missing ones."""
-    count, anchors = clouds.points.shape[-1], max(clouds.anchors.shape[-1], 1)
-    anchored = (clouds.anchored & reference.anchored) * (_ANCHOR_SHARE * count / anchors)
-    return torch.cat([clouds.present.repeat_interleave(count, 1), anchored], 1)
+def gaps_across(points: Tensor, reference: Clouds, clouds: Clouds) -> Tensor:
+    """The shortest moves (N, C, M), in any unit, that put the reference's moved `points` on the shapes' curves.
+
+    Ends go to ends. Points stay where a channel is missing.
+    """
+    radius = moments(reference.vertices, vertex_weights(reference, reference))[1].sqrt()
+    ahead, _ = closest(points / radius, reference, replace(clouds, points=clouds.points / radius))
+    across = 1j * (ahead.gap * ahead.tangent.conj()).imag * ahead.tangent
+    return torch.where(reference.ends, ahead.gap, across) * radius * clouds.present[..., None]
 
 
-def _moments(points: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+def _features(points: Tensor, tangents: Tensor, clouds: Clouds) -> Tensor:
+    facing = tangents * (_FACING * clouds.sided)
+    return torch.stack([points.real, points.imag, facing.real, facing.imag, _END * clouds.ends.expand_as(points)], -1)
+
+
+def vertex_weights(reference: Clouds, clouds: Clouds) -> Tensor:
+    """The (N, C M + K) weights of the points, which sum to 1, and of the anchors; zero for missing ones."""
+    points = clouds.present.repeat_interleave(clouds.points.shape[-1], 1)
+    anchors = (clouds.anchored & reference.anchored) * (_ANCHOR_SHARE / max(clouds.anchors.shape[-1], 1))
+    return torch.cat([points / points.sum(1, keepdim=True), anchors], 1)
+
+
+def moments(points: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
     """The weighted centre and variance of each row of points."""
     weights = weights / weights.sum(1, keepdim=True).clamp(min=1e-9)
     centre = (weights * points).sum(1)
-    return centre, (weights * (points - centre[:, None]).abs().square()).sum(1)
+    return centre, (weights * squared(points - centre[:, None])).sum(1)
 
 
-def _similarity(source: Tensor, target: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+def similarity(source: Tensor, target: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
     """The least-squares factor and shift (N,) that take the points `source` to `target`."""
-    (centre, variance), (goal, _) = _moments(source, weights), _moments(target, weights)
-    covariance, _ = _moments((source - centre[:, None]).conj() * target, weights)
+    (centre, variance), (goal, _) = moments(source, weights), moments(target, weights)
+    covariance, _ = moments((source - centre[:, None]).conj() * (target - goal[:, None]), weights)
     factor = covariance / variance.clamp(min=1e-12)
     return factor, goal - factor * centre
 
 
-def align(reference: Clouds, clouds: Clouds) -> tuple[Tensor, Tensor]:
-    """The similarities z -> factor z + shift, both (N,), that lay the reference over each shape.
+def undone(clouds: Clouds, factors: Tensor, shifts: Tensor) -> Clouds:
+    """Shapes in the reference's frame, given the similarities (N,) that lay the reference over them."""
+    inverse = factors.conj() / squared(factors)
+    return clouds.moved(inverse, -1 * shifts * inverse)
 
-    Two anchors settle a shape's rotation; without them the best of several starts does.
+
+def align(reference: Clouds, clouds: Clouds, keep: int) -> tuple[Tensor, Tensor]:
+    """Similarities z -> factor z + shift, both (S, N), that lay the reference over each shape: up to `keep` of them.
+
+    Two anchors settle a shape's rotation. Without them, the best distinct results of starts all round are kept.
     """
-    factors, shifts = zip(*(_align(reference, chunk) for chunk in clouds.chunks(_CHUNK)), strict=True)
-    return torch.cat(factors), torch.cat(shifts)
-
-
-def _align(reference: Clouds, clouds: Clouds) -> tuple[Tensor, Tensor]:
-    source, weights = _landmarks(reference), _weights(reference, clouds)
-    (centre, variance), (goal, spread) = _moments(source, weights), _moments(_landmarks(clouds), weights)
     shared = clouds.anchored & reference.anchored
-    labelled = shared.sum(1) >= 2
-    heading = _similarity(reference.anchors, clouds.anchors, shared.float())[0].sgn()
-    tries = []
-    for turn in range(1 if labelled.all() else _ICP_TURNS):
-        angle = 2 * math.pi * turn / _ICP_TURNS
-        factor = (spread / variance).sqrt() * torch.where(labelled, heading, complex(math.cos(angle), math.sin(angle)))
+    heading = unit(similarity(reference.anchors, clouds.anchors, shared.float())[0])
+    labelled = (shared.sum(1) >= 2) & (squared(heading) > 0.5)
+    if labelled.all():
+        return _iterate(reference, clouds, heading[None])[:2]
+    angles = torch.arange(_TURNS, device=heading.device)[:, None] * (2 * math.pi / _TURNS)
+    turns = torch.where(labelled, heading, torch.complex(angles.cos(), angles.sin()))
+    factors, shifts, costs = _iterate(reference, clouds, turns)
+    best = []
+    for _ in range(keep):
+        best.append(costs.argmin(0, keepdim=True))
+        alike = unit(factors * factors.gather(0, best[-1]).conj()).real > _DISTINCT
+        costs = costs.masked_fill(alike, math.inf)
+    return factors.gather(0, torch.cat(best)), shifts.gather(0, torch.cat(best))
+
+
+def _iterate(reference: Clouds, clouds: Clouds, turns: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """ICP from the unit rotations `turns` (S, N): the factors, shifts and mean squared gaps, all (S, N)."""
+    source, results = reference.vertices, []
+    owners = torch.arange(turns.numel(), device=turns.device) % len(clouds)
+    for rows in batches(owners, reference.points.numel() * reference.points.shape[-1]):
+        shapes = clouds[owners[rows]]
+        weights = vertex_weights(reference, shapes)
+        (centre, variance), (goal, spread) = moments(source, weights), moments(shapes.vertices, weights)
+        scale = (spread / variance.clamp(min=1e-9)).sqrt().clamp(min=1e-9)
+        factor = scale * turns.flatten()[rows]
         shift = goal - factor * centre
-        for _ in range(_ICP_STEPS):
-            goals, gaps = _closest(reference.points * factor[:, None, None] + shift[:, None, None], clouds)
-            factor, shift = _similarity(source, torch.cat([goals.flatten(1), clouds.anchors], 1), weights)
-        tries.append((factor, shift, (gaps * clouds.present).sum(1)))
-    factors, shifts, costs = (torch.stack(values) for values in zip(*tries, strict=True))
-    best = costs.argmin(0, keepdim=True)
-    return factors.gather(0, best)[0], shifts.gather(0, best)[0]
+        for _ in range(_STEPS):
+            local = undone(shapes, factor, shift)
+            points = reference.points.expand_as(local.points)
+            ahead, behind = closest(points, reference, local)
+            sources = [_joined(x, reference.anchors) for x in (points, points.gather(-1, behind.index))]
+            targets = [_joined(x, local.anchors) for x in (points + ahead.gap, local.points)]
+            change, offset = similarity(torch.cat(sources, 1), torch.cat(targets, 1), weights.repeat(1, 2))
+            # The size stays that of the moments, since least squares shrinks what it cannot match.
+            turned = torch.where(squared(change) > 0, unit(change), 1)
+            factor, shift = factor * turned, shift + factor * (offset + (change - turned) * centre)
+        gaps = (squared(ahead.gap) + squared(behind.gap)).mean(-1)
+        results.append((factor, shift, (gaps * shapes.present).sum(1)))
+    factors, shifts, costs = (torch.cat(values).view_as(turns) for values in zip(*results, strict=True))
+    return factors, shifts, costs
 
 
-def nicp(reference: Clouds, clouds: Clouds) -> Tensor:
-    """The (N, C M + K) displacements that take the reference's points, then its anchors, onto each aligned shape."""
-    vertices = _landmarks(reference)[0]
-    size = reference.points.numel()
-    patterns, members = torch.unique(_weights(reference, clouds), dim=0, return_inverse=True)
-    displacements = vertices.new_zeros(len(clouds), len(vertices))
-    for number, weights in enumerate(patterns):
-        # Shapes that lack the same channels share their linear systems.
-        steps = [_optimal_step(vertices, weights, stiffness) for stiffness in _STIFFNESSES]
-        for rows in torch.nonzero(members == number)[:, 0].split(_CHUNK):
-            chunk, moves = clouds[rows], displacements[rows]
-            for step in steps:
-                before = moves
-                for _ in range(_NICP_STEPS):
-                    guess = vertices + moves + _MOMENTUM * (moves - before)
-                    goals, _ = _closest(guess[:, :size].view_as(chunk.points), chunk)
-                    before, moves = moves, (torch.cat([goals.flatten(1), chunk.anchors], 1) - vertices) @ step.T
-            displacements[rows] = moves
-    return displacements
-
-
-def _optimal_step(vertices: Tensor, weights: Tensor, stiffness: float) -> Tensor:
-    """The (V, V) map from wanted to optimal displacements, when each vertex has an affine map like its neighbours'."""
-    unit = (vertices - vertices.mean()).to(torch.complex128)
-    unit = unit / unit.abs().square().mean().sqrt()
-    edges = (1 + ((unit[:, None] - unit).abs() * len(unit) ** 0.5).square()) ** -2
-    laplacian = edges.sum(1).diag() - edges
-    data = torch.cat([unit.real.diag(), unit.imag.diag(), torch.ones_like(unit.real).diag()], 1)
-    weighted = data.T * weights
-    system = stiffness * torch.block_diag(laplacian, laplacian, laplacian) + weighted @ data
-    system.diagonal().add_(_RIDGE)
-    return (data @ torch.linalg.solve(system, weighted)).to(vertices.dtype)
+def _joined(points: Tensor, anchors: Tensor) -> Tensor:
+    return torch.cat([points.flatten(1), anchors.expand(len(points), -1)], 1)
