@@ -69,14 +69,14 @@ class Description:
             for key, values in other._measurements().items()
         )
 
-    def _measurements(self) -> dict[tuple[str, ...], Array]:
+    def _measurements(self) -> dict[str, Array]:
         boxes = {
-            (link.name,): np.concatenate([box.link_from_shape[:3, 3], box.dimensions["size"]])
+            link.name: np.concatenate([box.link_from_shape[:3, 3], box.dimensions["size"]])
             for link in self.links
             for box in link.shapes
         }
         joints = {
-            (joint.parent, joint.child): np.concatenate([joint.parent_from_child.ravel(), joint.axis, joint.limits])
+            f"{joint.parent} {joint.child}": np.concatenate([joint.parent_from_child.ravel(), joint.axis, joint.limits])
             for joint in self.joints.values()
         }
         return {**boxes, **joints}

@@ -82,7 +82,8 @@ def _check_camera(
     elif isinstance(outcome, RecapError):
         yield "fault", f"the images on {camera.images.topic} cannot be used: {outcome}"
     else:
-        yield from _judge(camera, *outcome, np.array(ages), settings.camera_timeout)
+        message, frame = outcome
+        yield from _judge(camera, message, frame, np.array(ages), settings.camera_timeout)
 
 
 def _judge(camera: CameraInput, message: Any, frame: Frame, ages: Any, timeout: float) -> Iterator[tuple[str, str]]:

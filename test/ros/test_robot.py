@@ -44,6 +44,10 @@ def base_of(rig, edges):
     return matrix(edges[rig.frame("laptop_1/base")])
 
 
+def heard(rig):
+    return [edge for message in rig.received["/tf"] for edge in message.transforms]
+
+
 def show_nothing(rig):
     header = rig.header()
     return rig.send(image_message(header, np.full_like(STILL.image, 128)), info_message(header, STILL.camera))
@@ -75,6 +79,9 @@ def test_the_urdf_with_the_joint_states_gives_the_frames_and_goes_with_its_objec
     set_parameter(rig, "object_node", "keep_lost", 0)
     until(rig, lambda answer: not answer["objects/status"].status, show_nothing)
     rig.wait(lambda: not rig.node.count_publishers(f"{rig.namespace}/{URDF}"))
+    rig.received[URDF].clear()
+    posed(rig)
+    rig.wait(lambda: rig.received[URDF])
 
 
 def test_points_and_detections_lie_on_the_laptop(rig, laptop):
@@ -181,16 +188,26 @@ def test_two_cameras_share_no_frame_and_no_topic(rig, tmp_path):
     with Rig(tmp_path) as other:
         for each in (rig, other):
             each.start("object_node")
+            each.start("people_node")
             each.camera()
-        frames = [{name for name in posed(each)[1] if name.startswith(each.frame(""))} for each in (rig, other)]
-        assert [len(names) for names in frames] == [3, 3]
-        heard = {edge.child_frame_id for message in other.received["/tf"] for edge in message.transforms}
-        assert heard <= frames[0] | frames[1]
-        topics = [
-            {name for name, _ in each.node.get_publisher_names_and_types_by_node("object_node", each.namespace)}
+        for each in (rig, other):
+            until(each, lambda answer: has_joint(answer) and answer["people/outlines"].width)
+            posed(each)
+        rig.wait(
+            lambda: len({edge.child_frame_id[:-5] for edge in heard(rig) if "l_wrist" in edge.child_frame_id}) == 2
+        )
+        for edge in heard(rig):
+            prefix = next(each.frame("") for each in (rig, other) if edge.child_frame_id.startswith(each.frame("")))
+            assert edge.header.frame_id == FRAME or edge.header.frame_id.startswith(prefix)
+        ours, theirs = (
+            {
+                name
+                for node in each.processes
+                for name, _ in each.node.get_publisher_names_and_types_by_node(node, each.namespace)
+            }
             for each in (rig, other)
-        ]
-        assert topics[0] & topics[1] == {"/tf", "/diagnostics", "/rosout", "/parameter_events"}
+        )
+        assert ours & theirs == {"/tf", "/diagnostics", "/rosout", "/parameter_events"}
 
 
 def test_a_looping_bag_in_simulated_time(rig):
