@@ -90,10 +90,10 @@ class Build(NamedTuple):
     shoulders: float = 0.35
     hips: float = 0.21
     trunk: float = 0.49
-    upper_arm: float = 0.28
+    upper_arm: float = 0.275
     forearm: float = 0.25
     thigh: float = 0.41
-    shin: float = 0.41
+    shin: float = 0.42
 
 
 @dataclass(frozen=True, eq=False)
