@@ -10,8 +10,8 @@ from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from recap_offline.cli.inputs import positive
 from recap_offline.cli.options import add_peer_argument, add_runtime_arguments, make_pipeline
-from recap_offline.cli.urdf_options import positive
 from recap_offline.evaluation import loads
 from recap_offline.evaluation.speed import against, time_clips, time_command, time_peer, time_stages, time_start
 from recap_offline.evaluation.table import Row, render
