@@ -52,6 +52,13 @@ def keypoints_of(annotation: Record) -> Array:
     return np.where(rows[:, 2:] > 0, from_corner(rows[:, :2]), np.nan)
 
 
+def box_of(annotation: Record) -> Array | None:
+    """An annotation's (4,) box, if it has one."""
+    if not annotation.get("bbox"):
+        return None
+    return from_corner(from_xywh(np.array(annotation["bbox"], float).reshape(4))).ravel()
+
+
 def read_coco(path: Path, content: Record, finder: PhotoFinder) -> Iterator[Entry]:
     """One object an annotation, labelled by its category."""
     for image, records in by_image(content):
@@ -77,8 +84,8 @@ def _sheet(path: Path, image: Record, annotations: list[tuple[Record, Record]], 
             pieces = [from_corner(ring) for ring in rings]
             whole = all(np.isfinite(piece).all() for piece in pieces)
             sheet.marks.extend(Mark(label, "polygon", x, group) for x in (without_specks(pieces) if whole else pieces))
-        if annotation.get("bbox"):
-            sheet.marks.append(Mark(label, "box", from_corner(from_xywh(np.array(annotation["bbox"], float))), group))
+        if (box := box_of(annotation)) is not None:
+            sheet.marks.append(Mark(label, "box", box.reshape(2, 2), group))
         points = keypoints_of(annotation)
         names = category.get("keypoints") or range(1, len(points) + 1)
         for name, point in zip(names, points, strict=bool(len(points))):

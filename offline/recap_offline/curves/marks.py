@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+from tqdm import tqdm
 
 from recap_ros.arrays import Array
 from recap_ros.errors import RecapError
@@ -56,7 +57,7 @@ class Skips:
     def add(self, name: str, reason: str) -> None:
         """Leave one thing out."""
         self.reasons.append(f"{name}: {reason}")
-        print(f"skipped {self.reasons[-1]}", file=sys.stderr)
+        tqdm.write(f"skipped {self.reasons[-1]}", sys.stderr)
 
     @contextmanager
     def guard(self, name: str) -> Iterator[None]:

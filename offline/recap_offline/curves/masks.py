@@ -44,6 +44,16 @@ def outlines(mask: Array) -> list[Array]:
     return rings
 
 
+def filled(rings: Sequence[Array], shape: tuple[int, ...]) -> Array:
+    """The mask (H, W) of the pixels whose centres lie in polygons (N, 2)."""
+    mask = np.zeros(shape, bool)
+    for ring in (ring for ring in rings if len(ring) > 2 and np.isfinite(ring).all()):
+        low, high = (np.clip(x, 0, shape[::-1]).astype(int) for x in (ring.min(0), ring.max(0) + 1))
+        y, x = np.ogrid[low[1] : high[1], low[0] : high[0]]
+        mask[y, x] |= shapely.contains_xy(shapely.Polygon(ring), x, y)
+    return mask
+
+
 def without_specks(rings: Sequence[Array]) -> list[Array]:
     """Polygons (N, 2) from the largest down to a tenth of it."""
     areas = np.array([cv2.contourArea(ring.astype(np.float32)) if len(ring) else 0 for ring in rings])
@@ -92,7 +102,7 @@ def mask_files(folder: Path) -> list[Path]:
     return [path for path in files if _SUFFIX.search(path.stem)] or files
 
 
-def photo_of(mask: Path, finder: PhotoFinder) -> Path:
+def _photo_of(mask: Path, finder: PhotoFinder) -> Path:
     """The image that a mask file belongs to."""
     return finder.by_stem(mask, _SUFFIX.sub("", mask.stem))
 
@@ -102,7 +112,7 @@ def read_mask(path: Path, finder: PhotoFinder) -> Iterator[Entry]:
     yield str(path), partial(_sheet, path, finder)
 
 
-def label_name(value: int) -> str:
+def _label_name(value: int) -> str:
     """What users call a mask's value."""
     return str(value) if value < 1 << 8 else f"#{value:06x}"
 
@@ -112,5 +122,5 @@ def _sheet(path: Path, finder: PhotoFinder) -> Sheet:
     values = np.unique(labels[labels > 0])
     if not 0 < len(values) <= MAX_LABELS:
         raise RecapError(f"it has {len(values)} values, which is no mask" if len(values) else "the mask is empty")
-    marks = [mark for value in values for mark in mask_marks(labels == value, label_name(value), "")]
-    return Sheet(photo_of(path, finder), (labels.shape[1], labels.shape[0]), marks)
+    marks = [mark for value in values for mark in mask_marks(labels == value, _label_name(value), "")]
+    return Sheet(_photo_of(path, finder), (labels.shape[1], labels.shape[0]), marks)

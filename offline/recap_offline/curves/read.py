@@ -13,7 +13,7 @@ import shapely
 
 from recap_offline.curves.marks import Mark, Sheet, Skips
 from recap_offline.curves.pts import Connect, choose_markup, joined
-from recap_offline.curves.sheets import objects_of, read_sheets
+from recap_offline.curves.sheets import lone_labels, objects_of, read_sheets
 from recap_offline.shape_flow.shapes import MIN_SHAPES, Curve, Shape
 from recap_ros.arrays import Array
 from recap_ros.errors import RecapError
@@ -93,6 +93,12 @@ def read_samples(
     return Samples(samples, channels, anchors, len(skips.reasons))
 
 
+def check_labels(wanted: Sequence[str], known: Sequence[str]) -> None:
+    """Refuse a label that the files do not have, if they have any."""
+    if known and (unknown := set(wanted) - set(known)):
+        raise RecapError(f"there is no label '{min(unknown)}'; choose from {_listed(sorted(set(known)))}")
+
+
 def check_curves(marks: Sequence[Mark], size: tuple[int, int]) -> None:
     """Refuse an object's marks if one is degenerate or crosses itself, or if they lie outside an image of `size`."""
     for mark in marks:
@@ -125,11 +131,7 @@ def _joined(sheets: list[tuple[str, Sheet]], connect: Connect, skips: Skips) -> 
 
 
 def _objects(name: str, sheet: Sheet, labels: Sequence[str] | None) -> list[_Object]:
-    """Ungrouped polygons of one label are so many objects; ungrouped curves of several are one object's structures."""
-    loose = {
-        (x.label, x.kind) for x in sheet.marks if x.is_curve and x.group is None and (not labels or x.label in labels)
-    }
-    alone = {label for label, kind in loose if kind == "polygon"} if len(loose) == 1 else set()
+    alone = lone_labels([mark for mark in sheet.marks if not labels or mark.label in labels])
     objects = objects_of(sheet.marks, [mark.kind == "polygon" and mark.label in alone for mark in sheet.marks])
     return [_Object(f"{name}, object {key}" if len(objects) > 1 else name, sheet, x) for key, x in objects.items()]
 
@@ -137,8 +139,7 @@ def _objects(name: str, sheet: Sheet, labels: Sequence[str] | None) -> list[_Obj
 def _chosen(objects: list[_Object], labels: Sequence[str] | None) -> list[_Object]:
     """The objects that have one of the labels, without their other curves."""
     known = sorted({mark.label for x in objects for mark in x.marks if mark.kind != "points"})
-    if objects and (unknown := set(labels or ()) - set(known)):
-        raise RecapError(f"no curve is labelled '{min(unknown)}'; the labels are {_listed(known)}")
+    check_labels(labels or (), known)
     return [
         _Object(x.name, x.sheet, [mark for mark in x.marks if mark.kind == "points" or mark.label in (labels or known)])
         for x in objects
@@ -203,5 +204,5 @@ def _shape(marks: list[Mark], channels: list[str], anchors: list[str]) -> Shape:
     return Shape(curves, known)
 
 
-def _listed(names: Sequence[str], most: int = 12) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "") or "none"
+def _listed(names: Sequence[str], most: int = 24) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -66,6 +66,12 @@ def read_sheets(paths: Sequence[Path], images: Path | None, skips: Skips) -> tup
     return next(iter(found)), sheets
 
 
+def lone_labels(marks: Sequence[Mark]) -> set[str]:
+    """Ungrouped polygons of one label are so many objects; ungrouped curves of several are one object's structures."""
+    loose = {(mark.label, mark.kind) for mark in marks if mark.is_curve and mark.group is None}
+    return {label for label, kind in loose if kind == "polygon"} if len(loose) == 1 else set()
+
+
 def objects_of(marks: Sequence[Mark], is_object: Sequence[bool]) -> dict[str, list[Mark]]:
     """Marks by object. Each ungrouped one that `is_object` starts an object; the other ungrouped ones join the nearest.
 

@@ -114,7 +114,7 @@ def score_faces(data: Path, split: Split, device: str) -> Scores:
     faces = [face for face in found.samples if split_of(face.image.stem) == split]
     shapes, channels = [face.shape for face in faces], {}
     for label, _, rows in FACE:
-        channels |= dict.fromkeys(np.arange(68)[rows], found.channels.index(label))
+        channels |= dict.fromkeys(np.r_[rows].tolist(), found.channels.index(label))
     result = correspond(shapes, device=device)
     closed = {curve.channel: curve.closed for curve in shapes[0].curves}
     reference = Shape([Curve(points, closed[index], index) for index, points in enumerate(result.curves)])
