@@ -17,6 +17,7 @@ from recap_offline.evaluation.speed import against, time_clips, time_command, ti
 from recap_offline.evaluation.table import Row, render
 from recap_ros.errors import RecapError
 from recap_ros.frame import Frame
+from recap_ros.inference.model_file import SUFFIX
 from recap_ros.io.images import write_image
 from recap_ros.io.sources import DEMO, open_source
 from recap_ros.io.videos import VideoWriter
@@ -39,6 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--nodes", action="store_true", help="also time both nodes over DDS, which needs ROS")
     add("--soak", type=positive, metavar="MINUTES", help="only run both nodes for this long, and watch their memory")
     add("--rate", type=positive, default=30.0, metavar="HZ", help="the camera's rate in a soak (default: 30)")
+    add("--tools", type=Path, metavar="DATA", help="only time annotate, build and correct on this data folder")
+    add("--train", type=Path, metavar="URDF", help="only time training on this object, after any --tools")
     add_peer_argument(parser)
     add_runtime_arguments(parser)
 
@@ -53,6 +56,9 @@ def main(args: argparse.Namespace) -> None:
             raise RecapError(f"the nodes need ROS 2 ({error}); source it, or run `make setup`") from error
     if args.soak:
         _show(f"Both nodes for {args.soak:g} minutes at {args.rate:g} Hz", soak(args.soak, args.rate, args.device))
+        return
+    if args.tools or args.train:
+        _show("The tools, each as a process", list(_time_tools(args)))
         return
     demo, videos = _frames(DEMO), [_frames(name) for name in args.videos]
     _time_pipelines(args, demo, videos)
@@ -97,6 +103,24 @@ def _time_pipelines(args: argparse.Namespace, demo: list[Frame], videos: Sequenc
     ratios += [against(f"one person tracked, {name}, against MediaPipe", people[name], x) for name, x in peers.items()]
     _show("Ratios", ratios)
     _show("The smallest that the search finds", loads.smallest_found(both, demo))
+
+
+def _time_tools(args: argparse.Namespace) -> Iterator[Row]:
+    jobs: dict[str, tuple[object, ...]] = {}
+    if args.tools:
+        people = args.tools / "people"
+        photo, joints = people / "ibug_ears/images/train_0.jpg", people / "coco_keypoints/annotations.json"
+        jobs["annotate one photo by a click"] = "annotate", photo, "--click", "60,80"
+        jobs["annotate COCO's left arms"] = "annotate", joints, "--joints", "left_shoulder,left_elbow,left_wrist"
+        jobs["build from iBUG's ears"] = "build", people / "ibug_ears/images"
+        jobs["build from LFPW's faces"] = "build", people / "lfpw_faces/images"
+        jobs["correct COCO's joints"] = "correct", joints
+    if args.train:
+        jobs[f"train on {args.train.name}"] = "train", args.train
+    for name, job in jobs.items():
+        with TemporaryDirectory() as folder:
+            output = Path(folder) / {"annotate": "curves", "correct": "joints.json"}.get(str(job[0]), f"timed{SUFFIX}")
+            yield time_command(name, *job, "--output", output, "--device", args.device, "--threads", args.threads)
 
 
 @contextmanager
