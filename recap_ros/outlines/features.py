@@ -22,10 +22,11 @@ _MARGIN = 0.25
 _PLANE = 4
 """OpenCV samples images of up to this many channels much faster."""
 
-_LIGHTING = 5.0
+_LIGHTING = 2.5
 _FLAT = 4.0
+"""The grey levels of contrast below which a region counts as flat."""
 _BINS = 8
-_CELL = 1.6
+_CELL = 1.3
 _CLIP = 0.6
 _ANGLES = 2 * np.pi * np.arange(_BINS) / _BINS
 _INTO_BINS = np.array([np.cos(_ANGLES), np.sin(_ANGLES), np.full(_BINS, -np.cos(_ANGLES[1]))], np.float32)
@@ -42,9 +43,9 @@ def dense_sift(grey: Array) -> list[Array]:
     right, down = (cv2.Sobel(grey, -1, *order, scale=0.5) for order in ((1, 0), (0, 1)))
     gradients = cv2.merge([right, down, cv2.magnitude(right, down)]).reshape(-1, 3)
     votes = [np.maximum(gradients @ half, 0).reshape(*grey.shape, -1) for half in np.split(_INTO_BINS, 2, axis=1)]
-    cells = [cv2.GaussianBlur(plane, (9, 9), _CELL) for plane in votes]
+    cells = [cv2.GaussianBlur(plane, (7, 7), _CELL) for plane in votes]
     squares = sum(plane * plane for plane in cells) @ np.ones(_PLANE, np.float32)
-    gain = cv2.merge([1 / (np.sqrt(squares) + np.float32(_FLAT / 4))] * _PLANE)
+    gain = cv2.merge([1 / (np.sqrt(squares) + np.float32(_FLAT))] * _PLANE)
     return [np.minimum(plane * gain, _CLIP) for plane in cells]
 
 

@@ -32,13 +32,19 @@ _COHERENT = 0.7
 class Sighting:
     """The mean shape's point z lies near `factor * z + shift`.
 
-    `score` is how surely the tokens there are the object's; `coherence`, how well their coordinates fit one object.
+    `score` is how surely the tokens there are the object's; unless `oriented`, the turn is a guess.
     """
 
     factor: complex
     shift: complex
     score: float
-    coherence: float
+    oriented: bool
+
+
+def moments(points: Array) -> Array:
+    """The middle of points (N,), their root-mean-square distance from it, and the direction of their long axis."""
+    centred = points - points.mean()
+    return np.array([points.mean(), centred.std(), np.exp(0.5j * np.angle((centred**2).mean()))])
 
 
 def token_centres(rows: int, columns: int) -> Array:
@@ -52,13 +58,13 @@ class Locator:
 
     Attributes:
         weights: (TOKEN_WIDTH + 1, 4), with the offsets last.
-        outline: (L,) the mean shape, whose region has this `area` and `centre`.
+        outline: (L,) the mean shape.
+        moments: (3,) those of its region.
     """
 
     weights: Array
     outline: Array
-    area: float
-    centre: complex
+    moments: Array
 
     def find(self, tokens: Array) -> list[Detection]:
         """Where the object may be in a search's tokens, best first."""
@@ -73,7 +79,7 @@ class Locator:
         zoom = max(float((box[2:] - box[:2]).max()), 1.0) / (FILL * CROP)
         origin = complex(*(box[:2] + box[2:]) / 2) - zoom * (CROP - 1) * (0.5 + 0.5j)
         found = [
-            Sighting(zoom * seen.factor, zoom * seen.shift + origin, seen.score, seen.coherence)
+            Sighting(zoom * seen.factor, zoom * seen.shift + origin, seen.score, seen.oriented)
             for seen in self.sightings(encoder(warp(image, affine(zoom + 0j, origin), CROP, CROP)))
         ]
         overlaps = [float(boxes.iou(self.box(seen), box)) for seen in found]
@@ -98,15 +104,13 @@ class Locator:
 
     def _sighting(self, places: Array, coordinates: Array, weights: Array) -> Sighting:
         factor, shift = similarity(places, coordinates, weights)
-        spread = np.average(np.abs(coordinates - np.average(coordinates, weights=weights)) ** 2, weights=weights)
-        coherence = 1 - np.average(np.abs(factor * places + shift - coordinates) ** 2, weights=weights) / (
-            spread + 1e-9
-        )
-        size = PATCH * (len(places) / self.area) ** 0.5
-        if coherence > _COHERENT and abs(factor) * size > _COHERENT:
+        (middle, radius, axis), (own_middle, own_radius, own_axis) = moments(places), self.moments
+        size, score = abs(radius / own_radius), float(weights.mean())
+        misses = np.abs(factor * places + shift - coordinates) ** 2
+        if misses.mean() < (1 - _COHERENT) * coordinates.var() and abs(factor) * size > _COHERENT:
             # A regression's answers lie too near their mean, so the coordinates alone would make the object too large.
             factor = (size * abs(factor)) ** 0.5 / factor
-            return Sighting(factor, places.mean() - factor * coordinates.mean(), float(weights.mean()), coherence)
+            return Sighting(factor, middle - factor * coordinates.mean(), score, oriented=True)
         # An object that looks the same when turned has no coordinates to read, so its extent must do.
-        factor = size * np.exp(-1j * np.angle(factor))
-        return Sighting(factor, places.mean() - factor * self.centre, float(weights.mean()), coherence)
+        factor = size * axis / own_axis
+        return Sighting(factor, middle - factor * own_middle, score, oriented=False)

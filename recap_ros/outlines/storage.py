@@ -14,6 +14,7 @@ from recap_ros.inference.model_file import read_model, write_model
 from recap_ros.outlines.features import FEATURES, Lens
 from recap_ros.outlines.locator import Locator
 from recap_ros.outlines.model import Aam, Sampler, Scale
+from recap_ros.outlines.points import as_complex, as_pixels
 from recap_ros.outlines.result import Span
 from recap_ros.outlines.shape import ShapeModel
 from recap_ros.outlines.subspaces import Subspaces
@@ -44,7 +45,7 @@ class BuiltModel:
             tensors |= {f"scale{index}.{name}": value for name, value in own.items()}
             view = {"feature": lens.feature, "resolution": lens.resolution}
             scales.append(view | {"side": sampler.side, "stride": sampler.stride, "modes": sampler.modes})
-        region = [self.locator.area, self.locator.centre.real, self.locator.centre.imag]
+        region = as_pixels(self.locator.moments).tolist()
         settings = {"curves": [asdict(span) for span in self.curves], "scales": scales, "region": region}
         write_model(path, KIND, tensors, data=data, terms=terms, name=self.name, width=self.width, **settings)
 
@@ -56,8 +57,7 @@ class BuiltModel:
         if unknown := {scale["feature"] for scale in settings["scales"]} - set(FEATURES):
             raise RecapError(f"{file.path} needs the features {', '.join(sorted(unknown))}; upgrade recap_ros")
         scales = tuple(_scale(scale, file.group(f"scale{index}")) for index, scale in enumerate(settings["scales"]))
-        area, x, y = settings["region"]
-        locator = Locator(file.tensors["locator"], shape.mean, area, complex(x, y))
+        locator = Locator(file.tensors["locator"], shape.mean, as_complex(np.array(settings["region"])))
         curves = tuple(Span(**span) for span in settings["curves"])
         return cls(settings["name"], Aam(shape, scales, file.tensors["judge"]), curves, locator, settings["width"])
 

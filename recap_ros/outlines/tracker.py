@@ -22,14 +22,18 @@ from recap_ros.outlines.result import TrackedOutline
 from recap_ros.outlines.shape import Placement
 from recap_ros.outlines.storage import BuiltModel
 
-GOOD = 0.5
+GOOD = 0.3
 """The score that starts a track."""
-_KEPT = 0.25
+_KEPT = 0.2
 _PRESENT = 0.7
 _CHECK_PERIOD = 1.0
+_RETRY_PERIOD = 0.15
+_KEEP_LOST = 1.0
+"""The seconds for which a lost track keeps its id, and is looked for where it was."""
 _SAME_BOX = 0.4
 _MOST_LOOKS = 6
 """At new detections in one frame, which bounds its time."""
+_TURNS = np.exp(2j * np.pi * np.arange(8) / 8).tolist()
 _MOMENTUM = 0.7
 _TRACKING_ITERATIONS = 3
 _LEAST_DEPTHS = 0.3
@@ -43,6 +47,7 @@ class _Track:
     fit: Fit
     checked: float
     motion: complex = 0j
+    lost_since: float = math.inf
 
 
 class OutlineTracker:
@@ -63,8 +68,9 @@ class OutlineTracker:
     def update(self, frame: Frame, found: Sequence[Detection]) -> list[TrackedOutline]:
         """Follow the tracks into a frame, and start one for each new instance among `found`."""
         tracks, self._tracks = self._tracks, []
-        for track in tracks:
-            if self._follow(track, frame) and not self._tracked(self._box(track.fit)):
+        for track in sorted(tracks, key=lambda track: track.lost_since):
+            self._follow(track, frame)
+            if frame.stamp - track.lost_since < _KEEP_LOST and not self._tracked(self._box(track.fit)):
                 self._tracks.append(track)
         fresh = (detection for detection in found if not self._tracked(detection.box))
         for detection in itertools.islice(fresh, _MOST_LOOKS):
@@ -72,28 +78,32 @@ class OutlineTracker:
             if first and first.score >= GOOD and not self._tracked(self._box(first)):
                 taken = {track.number for track in self._tracks}
                 self._tracks.append(_Track(min(set(range(1, len(taken) + 2)) - taken), first, frame.stamp))
-        return [self._report(track, frame) for track in self._tracks]
+        return [self._report(track, frame) for track in self._tracks if track.lost_since == math.inf]
 
     def read(self, frame: Frame, box: Array) -> Fit | None:
         """Fit the object in or near a box afresh; None if the encoder sees none there."""
         seen = self.model.locator.look(frame.image, box, self._encoder)
         if seen is None or seen.score < _PRESENT:
             return None
-        start = Placement(seen.factor, seen.shift, np.zeros(len(self.model.aam.shape.modes)))
-        return fit(self.model.aam, frame.image, start, self._encoder)
+        aam, turns = self.model.aam, _TURNS[:1] if seen.oriented else _TURNS
+        starts = [Placement(seen.factor * turn, seen.shift, np.zeros(len(aam.shape.modes))) for turn in turns]
+        return max((fit(aam, frame.image, start, self._encoder) for start in starts), key=lambda fitted: fitted.score)
 
-    def _follow(self, track: _Track, frame: Frame) -> bool:
-        """Move a track into a frame, and say whether it is still on its object."""
-        before = track.fit
-        start = replace(before.placement, shift=before.placement.shift + _MOMENTUM * track.motion)
-        after = fit(self.model.aam, frame.image, start, self._encoder, _TRACKING_ITERATIONS)
-        if after.score < _KEPT or frame.stamp - track.checked >= _CHECK_PERIOD:
-            fresh = self.read(frame, self._box(before))
-            if fresh is None:
-                return False
-            after, track.checked = fresh if after.score < min(GOOD, fresh.score) else after, frame.stamp
-        track.fit, track.motion = after, after.placement.shift - before.placement.shift
-        return after.score >= _KEPT
+    def _follow(self, track: _Track, frame: Frame) -> None:
+        """Move a track into a frame. If it is not found there, it stays where it was last seen."""
+        before, lost = track.fit, track.lost_since < math.inf
+        after = None
+        if not lost:
+            start = replace(before.placement, shift=before.placement.shift + _MOMENTUM * track.motion)
+            after = fit(self.model.aam, frame.image, start, self._encoder, _TRACKING_ITERATIONS)
+        if (after and after.score < _KEPT) or frame.stamp - track.checked >= (_RETRY_PERIOD if lost else _CHECK_PERIOD):
+            fresh, track.checked = self.read(frame, self._box(before)), frame.stamp
+            after = after if after and fresh and after.score >= min(GOOD, fresh.score) else fresh
+        if after and after.score >= (GOOD if lost else _KEPT):
+            track.motion = 0j if lost else after.placement.shift - before.placement.shift
+            track.fit, track.lost_since = after, math.inf
+        else:
+            track.lost_since = min(track.lost_since, frame.stamp)
 
     def _box(self, fitted: Fit) -> Array:
         return boxes.bounds(as_pixels(self.model.aam.shape.points(fitted.placement)))

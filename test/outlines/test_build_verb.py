@@ -80,12 +80,15 @@ def test_two_objects_are_found_with_no_box_and_measured_in_metres(pipeline):
     assert found[0].pixels - (80, 60) == pytest.approx(found[1].pixels - (230, 170), abs=2)
 
 
-def test_a_track_keeps_its_id_through_a_jump_and_ends_with_its_object(pipeline):
+def test_a_track_keeps_its_id_through_a_jump_and_a_short_absence(pipeline):
     for index, place in enumerate([100 + 100j, 104 + 101j, 111 + 103j, 120 + 105j, 150 + 125j, 151 + 125j]):
         (item,) = scene_of(pipeline, [place], index / 30).outlines
         assert item.id == "fish_1"
         assert gap(item, place) < 1
     assert scene_of(pipeline, [], 0.2).outlines == ()
+    (item,) = scene_of(pipeline, [155 + 120j], 0.38).outlines
+    assert item.id == "fish_1"
+    assert gap(item, 155 + 120j) < 1
 
 
 def test_depth_gives_the_scale(pipeline):

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from recap_offline.cli.inputs import positive
 from recap_offline.cli.model_output import settle_output
 from recap_offline.cli.options import add_runtime_arguments
-from recap_offline.cli.urdf_options import positive
 from recap_offline.curves.options import add_label_arguments, names, samples_of
 from recap_offline.outlines.aam import LEAST_EXAMPLES
 from recap_offline.outlines.model import build_model
@@ -77,7 +77,7 @@ def main(args: argparse.Namespace) -> None:
         for path, sheet in sheets.items():
             write_image(path, sheet)
     median, high = 100 * np.quantile(errors, (0.5, 0.9))
-    print(f"fits to held-out images are off by {median:.1f} % of the object's size; one in ten by over {high:.1f} %")
+    print(f"on held-out photos, landmarks are off by {median:.1f} % of the size; in one of ten by over {high:.1f} %")
     print(f"saved {args.output} and {', '.join(path.name for path in sheets)}")
     print(f"try: recap run PICTURES --outlines {args.output} --objects none --no-people --overlay FOLDER")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
@@ -32,14 +32,29 @@ from recap_ros.outlines.shape import ShapeModel
 MENPOFIT = "menpofit==0.7.1 cyvlfeat opencv-python-headless 'numpy<2' 'scipy<1.14'"
 ADEQUATE = 0.06
 
-_SIZES = {"diagonal": 150, "scales": (0.5, 1.0), "shape_modes": (5, 20), "modes": (30, 150), "iterations": (10, 10)}
-"""The size of the models that are compared, in menpofit's terms."""
-_ERRORS = (0.045, 0.015)
-_PATCH = 17
+_STEPS = 10
+_ERRORS = (0.04, 0.01)
 _PATCH_FACES = 250, 80
 """menpofit's patch AAM needs gigabytes to train and a second to fit, so both sides get this many faces for each."""
 _SOLVERS = ("Wiberg", "project-out")
 _MARKINGS = 6
+
+
+@dataclass(frozen=True)
+class Size:
+    """The size of two models that are compared, in menpofit's terms. A `patch` side of 1 is a holistic model."""
+
+    diagonal: int
+    shape_modes: tuple[int, int]
+    modes: tuple[int, int]
+    patch: int
+    scales: tuple[float, float] = (0.5, 1.0)
+    iterations: tuple[int, int] = (_STEPS, _STEPS)
+
+
+HOLISTIC = Size(100, (3, 12), (75, 150), patch=1)
+"""The size at which menpofit did best on the validation split."""
+PATCHES = Size(150, (5, 20), (30, 150), patch=17)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +86,7 @@ class Faces:
         mean = build_shape(self.known, 1)[0].mean
         (middle, size), (middles, sizes) = box_of(mean), box_of(self.truths)
         self.starts = (mean - middle) * (sizes / size)[:, None] + middles[:, None]
-        diagonal = np.hypot(*np.ptp(as_pixels(mean), axis=0))
-        self._resolutions = [float(_SIZES["diagonal"] * scale / diagonal) for scale in _SIZES["scales"]]
+        self._diagonal = float(np.hypot(*np.ptp(as_pixels(mean), axis=0)))
 
     def trial(self, name: str, found: Array, seconds: Array) -> Trial:
         """Score the landmarks (N, 68) that were found in the first N faces."""
@@ -90,15 +104,15 @@ class Faces:
             seconds.append(time.process_time() - began)
         return self.trial(name, np.array(found), np.array(seconds))
 
-    def levels(self, feature: str, side: int) -> list[Level]:
-        """Levels of the size that is compared."""
-        sizes = zip(self._resolutions, _SIZES["shape_modes"], _SIZES["modes"], _ERRORS, strict=True)
-        return [Level(feature, resolution, side, 1, *rest) for resolution, *rest in sizes]
+    def levels(self, feature: str, size: Size) -> list[Level]:
+        """Our levels of a size."""
+        scales = zip(size.scales, size.shape_modes, size.modes, _ERRORS, strict=True)
+        return [Level(feature, size.diagonal * scale / self._diagonal, size.patch, 1, *rest) for scale, *rest in scales]
 
     def from_curves(self, registered: Registered, encoder: Encoder) -> Iterator[Trial]:
         """The dense AAM at menpofit's size, then the models of `recap build`. None has seen a landmark."""
         marks = registered.model_of(marked(registered))
-        models = {"dense, intensity, menpofit's size": (self.levels("intensity", 1), _SIZES["iterations"][0])}
+        models = {"dense, intensity, menpofit's size": (self.levels("intensity", HOLISTIC), _STEPS)}
         for kind in ("dense", "patch"):
             for features in (["intensity"], ["sift"], ["learned", "sift", "sift"]):
                 models[f"{kind}, {' then '.join(dict.fromkeys(features))}"] = preset(kind, features), ITERATIONS
@@ -110,10 +124,10 @@ class Faces:
     def from_landmarks(self) -> Trial:
         """The patch AAM on the 68 landmarks, at menpofit's size."""
         known, count = _PATCH_FACES
-        shape, placements = build_shape(self.known[:known], _SIZES["shape_modes"][-1])
+        shape, placements = build_shape(self.known[:known], PATCHES.shape_modes[-1])
         examples = [Example(partial(read_image, x.image), own) for x, own in zip(self.train, placements, strict=False)]
-        aam = build_aam(shape, examples, [(level, shape) for level in self.levels("sift", _PATCH)], judged=False)[0]
-        return self.fitted("landmarks: patch, sift, menpofit's size", aam, shape, None, _SIZES["iterations"][0], count)
+        aam = build_aam(shape, examples, [(level, shape) for level in self.levels("sift", PATCHES)], judged=False)[0]
+        return self.fitted("landmarks: patch, sift, menpofit's size", aam, shape, None, _STEPS, count)
 
     def menpofit(self, peer_python: Path, patch: bool) -> Iterator[Trial]:
         """menpofit's patch AAM with dense SIFT, or its holistic one, under its default solver and its fastest."""
@@ -122,7 +136,9 @@ class Faces:
             cv2.cvtColor(read_image(x.image), cv2.COLOR_RGB2GRAY) for x in (*self.train[:known], *self.test[:count])
         ]
         arrays = [as_pixels(self.known[:known]), as_pixels(self.starts[:count]), *greys]
-        results = ask_peer("menpofit", MENPOFIT, peer_python, json.dumps(_SIZES | {"patch": _PATCH * patch}), arrays)
+        results = ask_peer(
+            "menpofit", MENPOFIT, peer_python, json.dumps(asdict(PATCHES if patch else HOLISTIC)), arrays
+        )
         for solver, result in zip(_SOLVERS, results, strict=True):
             name = f"menpofit: {'patch, sift' if patch else 'holistic, intensity'}, {solver}"
             yield self.trial(name, as_complex(result[:, :-1].reshape(len(result), -1, 2)), result[:, -1])

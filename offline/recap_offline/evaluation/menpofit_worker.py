@@ -23,7 +23,7 @@ def fit_all(settings: dict[str, Any], shapes: Any, starts: Any, greys: Sequence[
         image.landmarks["shape"] = PointCloud(shape[:, ::-1])
     sizes = {"diagonal": settings["diagonal"], "scales": settings["scales"]}
     sizes |= {"max_shape_components": settings["shape_modes"], "max_appearance_components": settings["modes"]}
-    if side := settings["patch"]:
+    if (side := settings["patch"]) > 1:
         model = aam.PatchAAM(
             images[: len(shapes)], holistic_features=feature.fast_dsift, patch_shape=(side, side), **sizes
         )

@@ -24,7 +24,9 @@ _PAIRS = 2
 _MODE_ERROR = 0.6
 _LEARNED_CHANNELS = 16
 _PROJECTION_VIEWS = 32
-_CAUTION = 3.0
+_UNEXPLAINED = 3.0
+"""The least noise, in mean variances of a feature: modes explain their own samples far better than new ones."""
+_CAUTION = 2.0
 """Unseen images, and the errors that regions share, are worse than the training images show."""
 
 
@@ -123,6 +125,7 @@ def _calibrated(features: Array, shifts: Array, modes: int) -> tuple[Array, Arra
     What the modes leave is far from independent between neighbouring samples, as the model takes it to be.
     """
     mean, slopes, basis, noise = fit_subspace(features, shifts.astype(np.float32), modes)
+    noise = max(noise, _UNEXPLAINED * (noise + float((basis**2).sum()) / len(mean)))
     region = Subspaces(mean[None], slopes[None], basis[None], np.array([noise], np.float32))
     descent, hessian = region.descent[0], region.hessians[0].astype(float)
     misses = features @ descent.T - descent @ mean - shifts @ hessian

@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from recap_offline.outlines.examples import Example, spread
-from recap_offline.outlines.landmarks import region
+from recap_offline.outlines.landmarks import lattice, region
 from recap_offline.training.photometric import degrade
 from recap_ros.arrays import Array, Image
 from recap_ros.geometry.resample import warp
@@ -18,7 +18,7 @@ from recap_ros.inference.encoder import Encoder
 from recap_ros.inference.tokens import CROP, CROP_CELLS, PATCH, TOKEN_WIDTH
 from recap_ros.io.images import read_image
 from recap_ros.outlines.features import affine
-from recap_ros.outlines.locator import Locator, token_centres
+from recap_ros.outlines.locator import Locator, moments, token_centres
 from recap_ros.outlines.points import as_pixels
 from recap_ros.outlines.result import Span
 from recap_ros.outlines.shape import ShapeModel
@@ -26,6 +26,8 @@ from recap_ros.outlines.shape import ShapeModel
 VIEWS = 300
 
 _MARGIN = 0.05
+_LEAST_AREA = 0.35
+"""A thinner object, such as a cable, is read with as much of its surroundings as makes it this large."""
 _FILLS = np.log([0.17, 0.9])
 """The least and most of a view's side that the object takes."""
 _TURN = 0.25
@@ -41,7 +43,7 @@ def train_locator(
 ) -> Locator:
     """A locator for the examples' object. `backdrops` are pictures without the object."""
     rng, examples = np.random.default_rng(0), spread(examples, VIEWS)
-    moments = np.zeros((2, TOKEN_WIDTH + 1, TOKEN_WIDTH + 3))
+    normal = np.zeros((2, TOKEN_WIDTH + 1, TOKEN_WIDTH + 3))
     for number in range(VIEWS):
         image = _backdrop(read_image(backdrops[rng.integers(len(backdrops))]), rng)
         targets = np.zeros((CROP_CELLS, CROP_CELLS, 4), np.float32)
@@ -50,11 +52,15 @@ def train_locator(
         tokens = encoder(degrade(image, rng)).reshape(-1, TOKEN_WIDTH)
         rows, targets = np.pad(tokens, ((0, 0), (0, 1)), constant_values=1), targets.reshape(-1, 4)
         inside = targets[:, 0] > 0.5
-        moments[0] += rows.T @ np.hstack([rows, targets[:, :2]])
-        moments[1] += rows[inside].T @ np.hstack([rows, targets[:, 2:]])[inside]
-    area = region(shape.mean, curves, _MARGIN)
-    weights = np.hstack([_ridge(sums[:, :-2], sums[:, -2:]) for sums in moments]).astype(np.float32)
-    return Locator(weights, shape.mean, area.area, complex(area.centroid.x, area.centroid.y))
+        normal[0] += rows.T @ np.hstack([rows, targets[:, :2]])
+        normal[1] += rows[inside].T @ np.hstack([rows, targets[:, 2:]])[inside]
+    area = region(shape.mean, curves, _margin(shape, curves))
+    weights = np.hstack([_ridge(sums[:, :-2], sums[:, -2:]) for sums in normal]).astype(np.float32)
+    return Locator(weights, shape.mean, moments(lattice(area, _MARGIN / 2)))
+
+
+def _margin(shape: ShapeModel, curves: Sequence[Span]) -> float:
+    return _MARGIN + max(_LEAST_AREA - float(region(shape.mean, curves, _MARGIN).area), 0) / 2
 
 
 def _ridge(squares: Array, products: Array) -> Array:
@@ -82,8 +88,9 @@ def _pasted(
         shapely.polygons(as_pixels((np.array([0, width, width + 1j * height, 1j * height]) - shift) / factor))
     )
     targets, objects = np.zeros((CROP_CELLS, CROP_CELLS, 4), np.float32), np.zeros_like(frame)
+    margin = _margin(shape, curves)
     for placement in example.everyone or [example.placement]:
-        area = region((shape.points(placement) - shift) / factor, curves, _MARGIN * abs(placement.factor / factor))
+        area = region((shape.points(placement) - shift) / factor, curves, margin * abs(placement.factor / factor))
         mask = _mask(area)
         depths = cv2.distanceTransform(cv2.copyMakeBorder(mask, 1, 1, 1, 1, cv2.BORDER_CONSTANT), cv2.DIST_L2, 3)
         planes = np.dstack([mask, depths[1:-1, 1:-1] / max(depths.max(), 1)]) * frame[..., None]

@@ -23,7 +23,6 @@ from recap_ros.outlines.shape import ShapeModel
 
 SHAPE_MODES = 20
 
-_RANK = 24
 _DENSE_MARGIN = 0.04
 """A dense model reaches this many sizes past the object, so that it sees the object's edge."""
 _CHUNK = 512
@@ -80,5 +79,5 @@ class Registered:
 def register(found: Samples, landmarks: int | None = None, device: str = "cpu") -> Registered:
     """Run shape flow, and model its result. The samples' order does not matter."""
     samples = sorted(found.samples, key=lambda x: (x.image, *np.vstack([y.points for y in x.shape.curves]).min(0)))
-    flow = correspond([sample.shape for sample in samples], rank=_RANK, device=device)
+    flow = correspond([sample.shape for sample in samples], device=device)
     return Registered.of(replace(found, samples=samples), flow, landmarks)
