@@ -14,6 +14,7 @@ from recap_ros.arrays import Array
 from recap_ros.geometry.kinematics import CENTRE, ORIGIN, SIZE, UNIT_CORNERS, Articulation
 from recap_ros.geometry.transforms import rigid, rotation_matrix
 
+_ZERO_NOISE = 0.12
 _FRONT_VIEW = look_at(direction(0.0, 0.5), np.zeros(3))[:3, :3].T
 
 
@@ -37,6 +38,8 @@ class Calibration:
             free = [index for index, other in enumerate(template.types) if other == kind and index not in joints]
             joints.append(free[np.abs(states - closed.states[0])[free].argmax()])
         zeros = closed.states[0, joints]
+        # Most parts close parallel to their base, so a few degrees are more likely the error of this one view.
+        zeros = zeros * (1 - np.exp(-np.square(zeros / _ZERO_NOISE)) * (np.array(template.types) == "revolute"))
         return cls(turn, np.array(joints), zeros, np.where(opened.states[range(len(joints)), joints] < zeros, -1, 1))
 
     @classmethod

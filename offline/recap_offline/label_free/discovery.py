@@ -76,18 +76,21 @@ def _improved(fitter: Fitter, last: Solution | None, views: Array, start: Array,
     if last is not None:
         guesses = Guesses.joined([guesses, last.guesses, _borrowed(fitter, last.trusted, views)])
     guesses, costs = fitter.refined(guesses, 6)
-    costs = costs + _tilt_costs(guesses)
-    solution = _chosen(fitter, guesses, costs)
+    solution = last or _chosen(fitter, guesses, costs + _tilt_costs(guesses))
     for _ in range(3):
-        appearance = Appearance(fitter.template, fitter.evidence, (last or solution).trusted)
-        solution, last = _chosen(fitter, guesses, costs + _APPEARANCE_WEIGHT * appearance.costs(guesses)), None
+        solution = _chosen(fitter, guesses, costs + unlikeliness(fitter, solution.trusted, guesses))
     trusted = solution.trusted
     for _ in range(4):
         fitter, trusted = fitter.reformed(trusted, start)
         trusted = fitter.refined(trusted, 2, reshape=True)[0]
     guesses, costs = fitter.refined(fitter.typical(solution.guesses), 8, reshape=True)
+    return Solution(fitter, guesses, costs + unlikeliness(fitter, trusted, guesses))
+
+
+def unlikeliness(fitter: Fitter, trusted: Guesses, guesses: Guesses) -> Array:
+    """What guesses cost beyond their shape: for their tilt, and for looking unlike the `trusted` ones."""
     appearance = Appearance(fitter.template, fitter.evidence, trusted)
-    return Solution(fitter, guesses, costs + _tilt_costs(guesses) + _APPEARANCE_WEIGHT * appearance.costs(guesses))
+    return _tilt_costs(guesses) + _APPEARANCE_WEIGHT * appearance.costs(guesses)
 
 
 def _searched(fitter: Fitter, views: Array, rng: Generator) -> Guesses:

@@ -40,7 +40,7 @@ class Lesson:
             turn @ boxes.rotations, boxes.centres @ turn.T, boxes.halves, rays.reshape(1, -1, 2)
         )
         cells = rays.shape[:2]
-        return self.labels[parts].reshape(cells), depths.reshape(cells), normals.any(-1).reshape(cells)
+        return self.labels[parts].reshape(cells), depths.reshape(cells), np.abs(normals).sum(-1).reshape(cells) > 0
 
     def sample(self, category: Category, mask: Array, reach: float, turn: Array) -> Sample:
         """All fields but the pixels of a crop with this mask."""

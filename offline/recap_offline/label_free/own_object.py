@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,8 @@ from recap_ros.objects.category import Category
 from recap_ros.pipeline import Pipeline
 
 _VARIETY = 0.02
-_EMPTY_VIEWS = 40
+_CROPS, _FINDER_VIEWS, _EMPTY_VIEWS = 1000, 600, 40
+_RECAP_STEPS, _FINDER_STEPS = 750, 500
 _LEAST_TURN, _LEAST_SLIDE = np.radians(15), 0.1
 _LEAST_RANGE = 0.4
 """The share of the references' difference over which a joint must move in the other pictures."""
@@ -133,8 +135,9 @@ def _views(task: Task, encoder: Encoder) -> tuple[list[View], list[int]]:
     path = task.work / f"masks_{_digest(*(frame.image for frame in frames), *prompts)}.npz"
     if not path.exists():
         found = find_masks(frames, task.prompts, encoder, Segmenter(task.runtime))
+        masks: dict[str, Any] = {str(index): mask for index, mask in enumerate(found) if mask is not None}
         with atomic_path(path) as temporary:
-            np.savez_compressed(temporary, **{str(index): x for index, x in enumerate(found) if x is not None})
+            np.savez_compressed(temporary, **masks)
     with np.load(path) as file:
         views = {int(index): View(frames[int(index)], mask) for index, mask in file.items()}
     sheet = task.work / "masks.jpg"
@@ -164,13 +167,16 @@ def _teach(task: Task, category: Category, taught: list[tuple[View, Lesson]], vi
         fill_cache(work / name, sampler, scaled(count), device, seed=task.seed)
         return TokenCache(work / name, device)
 
-    crops = cached("crops", partial(taught_sample, taught, category, photos), 4000)
-    schedule = Schedule(scaled(3000), batch=8, rate=1.5e-3, seed=task.seed)
+    crops = cached("crops", partial(taught_sample, taught, category, photos), _CROPS)
+    schedule = Schedule(scaled(_RECAP_STEPS), batch=8, rate=1.5e-3, seed=task.seed)
     trained = train_recap(category, crops, schedule, work / "recap.safetensors", start)
     sides = {"wide_views": VIEW, "close_ups": CROP}
-    caches = [(cached(name, partial(finder_view, views, photos, side), 1500), 0.5) for name, side in sides.items()]
-    schedule = Schedule(scaled(1200), batch=24, rate=2e-3, decay=0.2, seed=task.seed)
-    finder = train_object_finder(caches, schedule, work / "finder.safetensors", start)
+    caches = [
+        (cached(name, partial(finder_view, views, photos, side), _FINDER_VIEWS), 0.5) for name, side in sides.items()
+    ]
+    schedule = Schedule(scaled(_FINDER_STEPS), batch=16, rate=2e-3, decay=0.2, seed=task.seed)
+    # A finder that starts from another category's goes on finding that category.
+    finder = train_object_finder(caches, schedule, work / "finder.safetensors")
     data = f"{len(views)} of the user's pictures, without labels; started from the shipped {start.path.stem}."
     if Team.join().leads:
         trained.write(

@@ -9,19 +9,22 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 from scipy.spatial.transform import Rotation
 
-from recap_offline.label_free.discovery import Solution
-from recap_offline.label_free.template import FIRST_STATE
+from recap_offline.label_free.discovery import Solution, unlikeliness
+from recap_offline.label_free.template import FIRST_STATE, Guesses
 
 _ROUNDS = 20
 _WEIGHT = 0.3
 _TURN_SIGMA, _STATE_SIGMA = 0.06, 0.1
 """The usual changes of pace from one view to the next. Far larger ones, as between photos, hardly count."""
 _DAMPING = 0.5
+_JUMP, _JUMP_COST = 0.6, 1.0
+"""A turn of this many radians from one view to the next, or any larger one, costs this much."""
 
 
 def as_one_recording(solution: Solution) -> Solution:
     """The solution with the template's own form in every view, under a Cauchy loss on the poses' second differences."""
-    fitter, guesses = solution.fitter, solution.fitter.typical(solution.guesses)
+    solution = _unflipped(solution)
+    fitter, guesses = solution.fitter, solution.guesses
     count, entries, joints = len(guesses), fitter.template.pose_entries, len(fitter.template.types)
     lenses = fitter.evidence.lenses[guesses.views]
     scaled = np.zeros((count, 3 + joints, entries))
@@ -40,3 +43,24 @@ def as_one_recording(solution: Solution) -> Solution:
         steps = -spsolve(matrix.tocsc(), gradients.ravel() + weighted @ misses.ravel())
         guesses = guesses.moved(fitter.template, steps.reshape(count, entries))
     return replace(solution, guesses=guesses)
+
+
+def _unflipped(solution: Solution) -> Solution:
+    """A closed box fits as well turned round. Viterbi's algorithm chooses the quarter turns that jump least."""
+    fitter, count = solution.fitter, len(solution.guesses)
+    own = fitter.typical(solution.guesses)
+    turns = Rotation.create_group("C4").as_matrix()[1:]
+    options = Guesses.joined([own, *(fitter.started(own.views, own.rotations @ turn, own.states) for turn in turns)])
+    options, costs = fitter.refined(options, 12)
+    costs = (costs + unlikeliness(fitter, solution.trusted, options)).reshape(-1, count).T
+    rotations = (fitter.evidence.lenses[options.views] @ options.rotations).reshape(-1, count, 9).swapaxes(0, 1)
+    angles = np.arccos(((rotations[1:] @ rotations[:-1].swapaxes(1, 2) - 1) / 2).clip(-1, 1))
+    totals = [costs[0]]
+    jumps = _JUMP_COST * np.square(angles / _JUMP).clip(max=1)
+    for jump, cost in zip(jumps, costs[1:], strict=True):
+        totals.append(cost + (jump + totals[-1]).min(1))
+    path = [totals[-1].argmin()]
+    for jump, total in zip(jumps[::-1], totals[-2::-1], strict=True):
+        path.append((jump[path[-1]] + total).argmin())
+    chosen, views = np.array(path[::-1]), np.arange(count)
+    return Solution(fitter, options[chosen * count + views], costs[views, chosen])

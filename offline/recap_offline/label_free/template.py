@@ -103,7 +103,7 @@ class Placed:
 
     def jacobian(self, reshape: bool) -> Array:
         """(B, K, 9, D): each box's own step, as `misfit` has it, by a step of its guess."""
-        template, count, parts = self._template, *self.centres.shape[:2]
+        template, (count, parts) = self._template, self.centres.shape[:2]
         entries = template.pose_entries
         jacobian = np.zeros((count, parts, 9, entries + reshape * template.form.size))
         from_lens = self.rotations.transpose(0, 1, 3, 2)

@@ -80,7 +80,7 @@ def validated(
 def state_checks(category: Category, expected: Array, estimated: Array) -> list[Check]:
     """Whether states (M, J), NaN where the object was not found, agree with the fitted ones and follow their motion."""
     found = np.isfinite(estimated).all(1)
-    checks = [Check("found in held-out pictures", 100 * found.sum() / max(len(found), 1), 70, " %", False, _MORE)]
+    checks = [Check("found in held-out pictures", 100 * found.sum() / max(len(estimated), 1), 70, " %", False, _MORE)]
     if not found.any():
         return checks
     for joint, wanted, got in zip(category.joints, expected[found].T, estimated[found].T, strict=True):
@@ -89,7 +89,7 @@ def state_checks(category: Category, expected: Array, estimated: Array) -> list[
             checks.append(Check(name, np.degrees(error), 8, "°", advice=_MORE))
         else:
             checks.append(Check(name, 100 * error / np.ptp(joint.limits), 10, " % of its travel", advice=_MORE))
-        followed = 100 * (1 - error / max(float(np.median(np.abs(wanted - np.median(wanted)))), 1e-9))
+        followed = 100 * (1 - np.abs(got - wanted).mean() / max(np.abs(wanted - np.median(wanted)).mean(), 1e-9))
         checks.append(Check(f"motion of {joint.name} that is followed", followed, 40, " %", False, _STILL))
     return checks
 

@@ -14,11 +14,12 @@ from numpy.random import Generator
 from recap_offline.evaluation.examples import mask_box
 from recap_offline.label_free.lessons import Lesson
 from recap_offline.label_free.masks import cover, lens_on
+from recap_offline.synthetic.catalogue import GENERATORS
 from recap_offline.synthetic.textures import PhotoPool, any_texture
 from recap_offline.training.cache import Batch, Sample
 from recap_offline.training.finder import VIEW, BoxedImage, finder_sample
 from recap_offline.training.photometric import degrade
-from recap_offline.training.renders import shape_sample
+from recap_offline.training.renders import object_crop, shape_sample
 from recap_offline.training.shots import obstruct
 from recap_ros.arrays import Array, Image
 from recap_ros.frame import Frame
@@ -107,23 +108,28 @@ def finder_view(views: Sequence[View], photos: PhotoPool, side: int, rng: Genera
     view, kind = views[int(rng.integers(len(views)))], rng.random()
     image, mask, box = view.frame.image, view.mask.astype(np.float32), view.box[None]
     height, width = mask.shape
-    if kind < 0.15:
-        other = shape_sample(photos, rng)["pixels"]
-        return finder_sample(BoxedImage(other, _NO_BOXES), rng, side)
-    if kind < 0.25:
-        return finder_sample(BoxedImage(photos.patch(rng, VIEW, VIEW), _NO_BOXES), rng, side)
-    if kind < 0.33:
+    if kind < 0.35:
+        return finder_sample(BoxedImage(_something_else(rng, photos), _NO_BOXES), rng, side)
+    if kind < 0.42:
         left, top, right, bottom = view.box.astype(int).tolist()
         image = image.copy()
         image[top : bottom + 1, left : right + 1] = _background(rng, photos, right + 1 - left, bottom + 1 - top)
         return finder_sample(BoxedImage(image, _NO_BOXES), rng, side)
-    if kind > 0.48:
+    if kind > 0.55:
         background = _background(rng, photos, width, height)
         # A cut-out of another picture keeps the finder from learning the seam, or the outline alone.
         shift = rng.integers((height, width))
         decoy = np.roll(np.ascontiguousarray(mask[::-1]), shift, (0, 1))
         image = _pasted(image, mask, _pasted(_background(rng, photos, width, height), decoy, background))
     return finder_sample(BoxedImage(image, box), rng, side)
+
+
+def _something_else(rng: Generator, photos: PhotoPool) -> Image:
+    """An object of a shipped category, a shape of none, or a bare backdrop."""
+    kind = rng.random()
+    if kind < 0.55:
+        return object_crop(list(GENERATORS.values())[rng.integers(len(GENERATORS))], photos, rng)[1].image
+    return shape_sample(photos, rng)["pixels"] if kind < 0.85 else photos.patch(rng, VIEW, VIEW)
 
 
 def _background(rng: Generator, photos: PhotoPool, width: int, height: int) -> Image:
