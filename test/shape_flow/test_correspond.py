@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from recap_offline.shape_flow import nicp
 from recap_offline.shape_flow.correspond import correspond
 from recap_offline.shape_flow.fields import cell_areas
 from recap_offline.shape_flow.shapes import Curve, Shape, sample
@@ -96,3 +97,31 @@ def test_cuda_agrees_with_the_cpu():
 def test_unusable_shapes_are_named(shapes, message):
     with pytest.raises(RecapError, match=message):
         correspond(shapes)
+
+
+def test_no_tensor_is_made_off_the_chosen_device(monkeypatch):
+    modes = nicp.stiffness_modes
+
+    def modes_on_the_cpu(reference):
+        with torch.device("cpu"):
+            return modes(reference)
+
+    monkeypatch.setattr(nicp, "stiffness_modes", modes_on_the_cpu)
+    with torch.device("meta"):
+        result = correspond([face(known_warp(seed), wave=seed > 0) for seed in range(4)], size=40, points=24)
+        assert np.isfinite(result.carry(result.curves[0])).all()
+
+
+def test_any_size_and_place_gives_the_same_answer():
+    shapes = [blob(known_warp(seed)) for seed in range(4)]
+    tiny = [Shape([Curve(x.curves[0].points / 1e4, closed=True)], x.anchors / 1e4) for x in shapes]
+    first, second = correspond(shapes, blob(), **SMALL), correspond(tiny, blob(), **SMALL)
+    np.testing.assert_allclose(1e4 * second.carry(second.curves[0]), first.carry(first.curves[0]), atol=0.1)
+
+
+def test_identical_circles_stay_put():
+    circle = 20 * np.c_[np.cos(ANGLES), np.sin(ANGLES)]
+    result = correspond([Shape([Curve(circle, closed=True)])] * 3, **SMALL)
+    carried = result.carry(result.curves[0])
+    np.testing.assert_allclose(np.linalg.norm(carried, axis=-1), 20, atol=0.1)
+    np.testing.assert_allclose(carried[0], carried[2], atol=0.01)

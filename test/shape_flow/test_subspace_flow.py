@@ -1,5 +1,6 @@
 import torch
 
+from recap_offline.shape_flow import flow
 from recap_offline.shape_flow.fields import cell_areas, pixel_grid, spline_weights, unfold
 from recap_offline.shape_flow.flow import correspondence_basis, subspace_flow
 from recap_offline.shape_flow.svs import Windows
@@ -12,7 +13,8 @@ def spots(shifts, present):
     return Windows(images, torch.full_like(shifts, 20), torch.tensor([40.0, 40.0]), torch.full([len(shifts)], present))
 
 
-def test_the_flow_finds_shifts_from_nothing_and_ignores_a_masked_channel():
+def test_the_flow_finds_shifts_from_nothing_and_ignores_a_masked_channel(monkeypatch):
+    monkeypatch.setattr(flow, "_WARPS", 10)
     shifts = torch.tensor([[2.0, 0.0], [0.0, -3.0], [-1.5, 1.0], [1.0, 2.0]])
     basis = correspondence_basis(torch.view_as_complex(shifts)[:, None], 1)
     reference = [spots(torch.zeros(1, 2), True)] * 2

@@ -24,7 +24,7 @@ class LabelFolder:
     """A folder that is new or empty, since its files may have been mended by hand."""
 
     def __init__(self, path: Path) -> None:
-        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        if (real := path.resolve()).exists() and (not real.is_dir() or any(real.iterdir())):
             raise RecapError(f"{path} exists, and is not overwritten; name a new folder with --output")
         self._path = path
         self._stems: set[str] = set()

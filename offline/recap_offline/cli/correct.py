@@ -32,7 +32,7 @@ def main(args: argparse.Namespace) -> None:
     """Fit every labelled person, and write the corrected file."""
     runtime, skips = Runtime(args.device, args.threads), Skips()
     output = args.output or args.input.parent / f"{args.input.stem}_corrected.json"
-    if output.exists():
+    if output.resolve().exists():
         raise RecapError(f"{output} exists, and is not overwritten; name a new file with --output")
     file = KeypointFile(args.input, args.images, skips)
     limit_threads(args.threads)

@@ -31,7 +31,7 @@ def by_image(content: Record) -> list[tuple[Record, list[tuple[Record, Record]]]
     for annotation in content["annotations"]:
         if not int(annotation.get("iscrowd") or 0):
             number = str(annotation.get("category_id", 1))
-            found[str(annotation["image_id"])].append((annotation, categories.get(number, {"name": number})))
+            found[str(annotation["image_id"])].append((annotation, {"name": number} | categories.get(number, {})))
     return [(images.get(number, {"id": number}), annotations) for number, annotations in found.items()]
 
 

@@ -31,6 +31,7 @@ _BORDER = 12
 _WINDOW = 2
 """A shape's SVS image is at most this many times as large as the reference frame."""
 _POINTS = 128
+_RANKS = (8, 32)
 _MEAN_SHAPES = 128
 _MEAN_ROUNDS = 2
 _SETTLING_STEPS = 2
@@ -64,7 +65,7 @@ def correspond(
     *,
     size: int = 96,
     points: int | None = None,
-    rank: int = 32,
+    rank: int | None = None,
     device: str = "cpu",
     kernels: Kernels = support_vectors,
 ) -> Correspondences:
@@ -75,7 +76,7 @@ def correspond(
         reference: A shape with every channel. By default it is the samples' mean.
         size: The reference's longer side in pixels.
         points: The points that are sampled from each channel; by default 128 over the root of the number of channels.
-        rank: The size of the correspondence basis.
+        rank: The size of the correspondence basis; by default two thirds of the number of shapes, from 8 to 32.
         device: `cpu`, `cuda` or `cuda:N`.
         kernels: What draws a curve as an image.
     """
@@ -86,6 +87,7 @@ def correspond(
     given = [*shapes, reference] if reference else shapes
     check_shapes(given)
     points = points or round(_POINTS / count_channels(given) ** 0.5)
+    rank = rank or int(np.clip(2 * len(shapes) // 3, *_RANKS))
     clouds = sample(given, points)
     if reference and not clouds.present[-1].all():
         raise RecapError("the reference shape lacks a channel")

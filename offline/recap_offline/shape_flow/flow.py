@@ -18,16 +18,16 @@ from recap_offline.shape_flow.fields import blur, look_up, pixel_grid, resize
 from recap_offline.shape_flow.shapes import batches
 from recap_offline.shape_flow.svs import Windows
 
-_ALPHA = 30.0
-"""The weight of the L1 data term."""
+_ALPHA = 1.5
+"""The weight of the L1 data term. A bent curve's image is not quite its image bent, so the authors' 30 misleads."""
 _BETA = 2.0
 """The weight that couples the flow to its low-rank part."""
-_SMOOTHNESS = 8.0
+_SMOOTHNESS = 2.0
 """The weight of the total variation, for coefficients that are scaled to pixels whatever the number of shapes."""
 _HUBER = 0.3
 """Slopes below this are penalised quadratically, so that smooth flows do not turn into steps."""
 
-_TREND = 8.0
+_TREND = 4.0
 """The blur, in pixels, that leaves the trend of the first coefficients."""
 
 _PYRAMID = (0.56, 0.75, 1.0)
@@ -71,9 +71,10 @@ def subspace_flow(reference: Sequence[Windows], shapes: Sequence[Windows], basis
     trend = blur(start, _TREND)
     change = start - trend
     for scale in _PYRAMID:
-        # Flows stay in pixels of the finest level throughout.
+        # Flows stay in pixels of the finest level throughout. A level hands on only what it changes.
         coarse, places = resize(trend[None], scale)[0], resize(pixel_grid(start)[None], scale)[0]
-        change = resize(change[None], coarse.shape[1:])[0].contiguous()
+        fine, before = change, resize(change[None], scale)[0].contiguous()
+        change = before
         bands = [_band(ours, theirs, places, scale) for ours, theirs in zip(reference, shapes, strict=True)]
         pixels, slots = torch.cat([band.indices for band in bands]).unique(return_inverse=True)
         dual = change.new_zeros(2, *change.shape)
@@ -83,6 +84,7 @@ def subspace_flow(reference: Sequence[Windows], shapes: Sequence[Windows], basis
                 x.new_zeros(len(pixels), *x.shape[1:]).index_add(0, slots, x) for x in map(torch.cat, terms)
             )
             change, dual = _minimise(change, dual, pixels, hessians, gradients, _SMOOTHNESS * scale**2)
+        change = fine + resize((change - before)[None], fine.shape[1:])[0]
     return trend + change
 
 
