@@ -117,8 +117,8 @@ class Rig(ExitStack):
         return result
 
     def find(self, topic, stamp):
-        """The last message on a topic with this stamp, or None."""
-        for message in reversed(self.received[topic]):
+        """The first message on a topic with this stamp, or None. A frame that was sent again has later ones."""
+        for message in self.received[topic]:
             if (message.transforms[0] if topic == "/tf" else message).header.stamp == stamp:
                 return message
         return None
@@ -143,8 +143,8 @@ class Rig(ExitStack):
         return self.wait(lambda: next((status for status in statuses() if text in status.message), None), again)
 
     def edges(self, stamp):
-        """What both nodes put on /tf with this stamp, by child frame."""
-        edges = (edge for message in self.received["/tf"] for edge in message.transforms)
+        """What both nodes first put on /tf with this stamp, by child frame."""
+        edges = (edge for message in reversed(self.received["/tf"]) for edge in message.transforms)
         return {edge.child_frame_id: edge for edge in edges if edge.header.stamp == stamp}
 
     def frame(self, name):
