@@ -52,8 +52,8 @@ class Keyframe:
         return cls(frame.stamp, sighting, pose, edges, swatches, surfaces, measured, plain)
 
     def opened_by(self, pose: Pose) -> bool:
-        """Whether a joint that was shut is clearly more open at another pose."""
-        return bool(((self.pose.states < _AJAR) & (pose.states - self.pose.states > _AJAR)).any())
+        """Whether a joint that was shut has clearly moved at another pose."""
+        return bool(((self.pose.states < _AJAR) & (np.abs(pose.states - self.pose.states) > _AJAR)).any())
 
     def motion_to(self, pose: Pose) -> float:
         """The largest turn, shift over distance, or joint motion from the keyframe's pose to another."""

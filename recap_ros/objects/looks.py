@@ -89,11 +89,11 @@ def as_deep(solver: Solver, sighting: Sighting, expected: Pose) -> Sighting:
 
     The network guesses that depth anew each time, and the base's origin would wander with it.
     """
-    pose, estimate, slope = sighting.fit.belief.pose, sighting.estimate, solver.space.modes[0, SIZE, 0]
+    pose, estimate = sighting.fit.belief.pose, sighting.estimate
     body_seen = (estimate.coordinates[estimate.parts == 0, 0] < 0).sum() > _LEAST_BODY_CELLS
-    if not solver.category.recessed or not slope.any() or (body_seen and solver.category.joints[0].type == "revolute"):
+    if not solver.category.recessed or (body_seen and solver.category.joints[0].type == "revolute"):
         return sighting
-    shape = pose.shape + slope * (slope @ (expected.shape - pose.shape)) / (slope @ slope)
+    shape = with_depth_of(solver, pose, expected).shape
     stretch = solver.space.layout(pose.shape)[:, SIZE, 0] / solver.space.layout(shape)[:, SIZE, 0]
 
     def stretched(coordinates: Array, parts: Array | int) -> Array:
@@ -104,6 +104,14 @@ def as_deep(solver: Solver, sighting: Sighting, expected: Pose) -> Sighting:
         estimate, shape=shape, coordinates=stretched(estimate.coordinates, estimate.parts), handle=handle
     )
     return replace(sighting, estimate=estimate, fit=solver.fit_dense(estimate))
+
+
+def with_depth_of(solver: Solver, pose: Pose, other: Pose) -> Pose:
+    """The pose with the same front, but a base that is as deep as another's."""
+    slope = solver.space.modes[0, SIZE, 0]
+    deeper = slope @ (other.shape - pose.shape)
+    shape = pose.shape + slope * deeper / max(slope @ slope, 1e-12)
+    return replace(pose, translation=pose.translation - pose.rotation[:, 0] * deeper / 2, shape=shape)
 
 
 def _settled(model: ObjectModel, frame: Frame, lens: Lens, expected: Pose | None) -> Sighting | None:

@@ -23,7 +23,7 @@ _LARGEST_CHANGE = 0.15
 """Likewise for one that differs by this share from the track's, unless it does so several times running."""
 _DOUBTS = 3
 _AVERAGED = 10
-_SPREADS = {"depth": 0.006, "configured": 0.015}
+_SPREADS = {"depth": 0.006, "configured": 0.01}
 
 
 @dataclass(eq=False)

@@ -16,6 +16,7 @@ from recap_ros.objects.faces import deepened
 from recap_ros.objects.following import AT_REST, MOTION_PER_SECOND, follow
 from recap_ros.objects.glance import Glance
 from recap_ros.objects.keyframe import NEARLY_SHUT, Keyframe
+from recap_ros.objects.looks import with_depth_of
 from recap_ros.objects.model import Sighting
 from recap_ros.objects.places import Place
 from recap_ros.objects.pose import SHIFT, TURN, Belief, Pose
@@ -61,6 +62,7 @@ class Track:
         observed: For each joint, whether its state is measured.
         error: The covariance of the last keyframe's fit.
         held: Whether it overfills the view, so that the fixed frame alone gives its base.
+        passed: Whether an open neighbour is before it, which can drag its edges along.
         vantage: Where the camera was when it last measured the base.
         claim: How sure the search and the first close look were of its category.
     """
@@ -81,7 +83,7 @@ class Track:
         self.stamp = self._looked = frame.stamp
         self.velocity: Array = np.zeros(len(self.belief.covariance))
         self.handle: Array | None = None
-        self.held, self.vantage = False, np.zeros(3)
+        self.held, self.passed, self.vantage = False, False, np.zeros(3)
         self._camera, self._fixed = frame.camera, frame.fixed_from_camera
         self._place = Place(solver, self.pose, frame.camera)
         self._before, self._elapsed, self._change_period = self.pose, 0.0, SHORTEST_PERIOD
@@ -129,7 +131,7 @@ class Track:
         anchored = self._fixed is not None and frame.fixed_from_camera is not None
         carried, followed = self.carry(frame), self.seen == self.stamp
         self._before, self._elapsed, self.stamp = self.pose, frame.stamp - self.stamp, frame.stamp
-        was_held, self.held = self.held, anchored and self._too_near()
+        was_held, self.held = self.held, anchored and self._too_near(frame)
         if self.held:
             self._hold(frame)
         elif followed and not (carried or was_held) and self._glance and self._glance.holds(frame):
@@ -169,10 +171,17 @@ class Track:
             self.key = replace(self.key, measured=self.key.measured & ~self.key.plain)
             self.observed = self.observed & self.key.measured
             return followed and self._change <= 1 and (self._motion <= 1 or self._recently_confirmed(frame))
-        measured = sighting.fit.belief
+        measured, last = sighting.fit.belief, self.pose
+        # Furniture has not jumped in the fixed frame: the network has misread it.
+        jumped = sigmas > _SAME_POSE_SIGMAS and np.abs(measured.pose.step_from(last)[:6]).max() > _PLAY
+        fastened = self._fixed is not None and self.solver.category.recessed
+        if jumped and fastened and followed and self._recently_confirmed(frame):
+            return True
         weight = min((frame.stamp - self.key.stamp) / _ALIKE_SECONDS, 1.0) if followed else 1.0
         weighted = replace(measured, covariance=measured.covariance / weight)
         self.belief = carried.fused(weighted) if sigmas < _SAME_POSE_SIGMAS else measured
+        if self.solver.category.recessed and self.solver.category.joints[0].type == "prismatic":
+            self.belief = replace(self.belief, pose=with_depth_of(self.solver, self.pose, last))
         if not followed and sigmas < _SAME_POSE_SIGMAS:
             # A keyframe's correction is no motion, unless nothing else has measured this frame's.
             self._note_motion(self.pose)
@@ -190,10 +199,12 @@ class Track:
         self._motion = 0.0
         return True
 
-    def _too_near(self) -> bool:
-        """Whether it is at rest, and both fills the view and reaches out of it."""
+    def _too_near(self, frame: Frame) -> bool:
+        """Whether it is at rest, and overfills the view. With depth, furniture is held as soon as it nearly does."""
         sides = (self.place.box[2:] - self.place.box[:2]) / (self._camera.width, self._camera.height)
         resting = self.solver.category.recessed or np.abs(self.velocity[:6]).max() < _RESTING_SPEED
+        if self.solver.category.recessed and self.scale.measured and frame.depth is not None and sides.max() > _WHOLE:
+            return True
         return bool(resting and sides.max() > _FILLING and boxes.area(self.place.box) and self.place.in_view < _WHOLE)
 
     def _hold(self, frame: Frame) -> None:
@@ -227,16 +238,20 @@ class Track:
         found = None
         if seconds < _LONGEST_STEP:
             found = follow(frame, self.solver, self.key.edges, pose, self.velocity * seconds, seconds, freedom)
-        # A neighbour that slides past can drag a shut front's edges along, so only the network opens one.
-        if found and not (self.solver.category.recessed and self.key.opened_by(found[0])):
+        if found and not (self.passed and self.key.opened_by(found[0])):
             stays = fastened and self.scale.source != "prior" and np.abs(found[0].step_from(pose)[:6]).max() < _PLAY
             reached = replace(pose, states=found[0].states) if stays else found[0]
+            if stays:
+                growth[:6] *= _BUILT_IN_FREEDOM**2
+                growth[pose.joints.stop :] = 0
             self.belief, self.seen = Belief(reached, self.belief.covariance + growth), frame.stamp
             self.observed = self.key.measured & (found[1] | self.key.plain)
             self._note_motion(self.pose)
             self._moved = self._moved + self.pose.step_from(pose)
             self._change = self.key.swatches.changed(frame, self.solver, found[0]) / _KEYFRAME_CHANGE
             self._motion = self.key.motion_to(self.pose) / _KEYFRAME_MOTION
+            if self.solver.category.recessed and self.key.opened_by(self.pose):
+                self._motion = math.inf
             self._stirred |= max(self._change, self._motion) > _STIRRED or not self.observed.all()
             self._glance = None if np.abs(self.velocity).max() > _RESTING_SPEED else Glance.of(frame, self.place.box)
         else:

@@ -11,6 +11,7 @@ import numpy as np
 from recap_ros.arrays import Array
 from recap_ros.errors import RecapError
 from recap_ros.frame import Frame
+from recap_ros.geometry import boxes
 from recap_ros.inference.encoder import Encoder
 from recap_ros.inference.finder import Detection
 from recap_ros.objects.looks import look_again, look_at_box, reconciled
@@ -26,6 +27,7 @@ _SEARCH_SCORE = 0.15
 _NEW_SCORE, _RETURN_SCORE = 0.7, 0.5
 _LONGEST_UNSEEN = 0.2
 _LEAST_IN_VIEW = 0.15
+_OPEN = 0.06
 _RETURN_REACH, _RETURN_SPEED = 1.0, 1.0
 """How far from where it was lost an object may return: widths, and widths a second."""
 
@@ -65,8 +67,11 @@ class ObjectTracker:
         self.lost = {name: track for name, track in self.lost.items() if frame.stamp - track.seen <= self.keep_lost}
         for track in self.lost.values():
             track.carry(frame)
+        built_in = self.tracks.values() if self.model.category.recessed else ()
+        opened = [(track, track.place.box) for track in built_in if track.pose.states.max() > _OPEN]
         for track in self.tracks.values():
             track.scale.configured = self.width
+            track.passed = any(other is not track and boxes.intersection(box, track.place.box) for other, box in opened)
             track.advance(frame)
 
     def refresh(self, name: str, frame: Frame) -> None:

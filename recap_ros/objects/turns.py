@@ -24,6 +24,7 @@ _TURNS_PER_SECOND = 30
 _CLEAR_SCORE = 0.5
 _SAME_BOX, _SAME_BUILT_IN_BOX, _RIVAL_BOX = 0.4, 0.65, 0.5
 _INSIDE = 0.7
+_BORDER = 0.03
 _BETTER = 0.1
 """By how much a claim must beat that of a track in another category, or a score that of a rejected candidate."""
 _PATIENCE = 0.1
@@ -90,7 +91,9 @@ class Turns:
 
     def _next(self, frame: Frame, hurried: bool) -> Callable[[Frame], None] | None:
         """The most urgent turn that is due. Tracks that their edges still follow leave frames free between them."""
-        self._waiting = [x for x in self._waiting if frame.stamp - x.stamp < _LONGEST_WAIT and not self._explained(x)]
+        self._waiting = [
+            x for x in self._waiting if frame.stamp - x.stamp < _LONGEST_WAIT and not self._explained(x, frame)
+        ]
         resting = hurried and frame.stamp - self._last_turn < SHORTEST_PERIOD
         due = [
             (urgency, name, tracker)
@@ -122,8 +125,11 @@ class Turns:
                     return True
         return False
 
-    def _explained(self, candidate: _Candidate) -> bool:
-        """Whether it is a tracked object, or is weak and lies within one, as a keyboard does."""
+    def _explained(self, candidate: _Candidate, frame: Frame) -> bool:
+        """Whether it is a tracked object, a piece of one that overfills the view, or weak and within one."""
+        margins = np.r_[candidate.box[:2], (frame.camera.width, frame.camera.height) - candidate.box[2:]]
+        if margins.min() < _BORDER * frame.camera.width and any(x.held for x in candidate.tracker.tracks.values()):
+            return True
         for tracker in self._trackers.values():
             if not tracker.tracks:
                 continue

@@ -156,16 +156,17 @@ def _drawers(drawer: Specimen, poses: Sequence[Array], travel: float) -> list[tu
 
 def _chest(rng: Generator, photos: PhotoPool) -> tuple[Specimen, list[Array], list[Surface]]:
     """A drawer, its three poses from the bottom up, and the rest of the chest and the room."""
-    style, gap, rim, plinth = fronts.Style.any(rng, photos), 0.004, 0.022, 0.08
+    style, gap, rim, plinth = fronts.Style.any(rng, photos), 0.004, 0.026, 0.08
     depth, width, height = size = rng.uniform((0.36, 0.38, 0.13), (0.5, 0.6, 0.22))
     poses = [rigid(None, (-depth / 2, 0, plinth + (row + 0.5) * (height + rim))) for row in range(3)]
     boards = [
-        fronts.border(width + 2 * rim, height + 2 * rim, rim - gap, -depth / 2, depth / 2).moved(x) for x in poses
+        fronts.border(width + 2 * (rim - gap), height + 2 * (rim - gap), rim - 2 * gap, -depth / 2, depth / 2).moved(x)
+        for x in poses
     ]
-    side, top = width / 2 + rim, plinth + 3 * (height + rim)
+    side, top = width / 2 + rim - gap, plinth + 3 * (height + rim)
     boards += [
-        between((-depth, -side, 0), (-0.02, side, plinth)),
-        between((-depth, -side, top), (0.01, side, top + rim)),
+        between((-depth, -side, 0), (-0.02, side, plinth + gap)),
+        between((-depth, -side, top - gap), (0.01, side, top + rim)),
     ]
     boards.append(between((-depth - 0.01, -side, 0), (-depth, side, top)))
     scenery = [Surface(board, style.body) for board in boards] + _room(rng, wall=-depth - 0.03)
