@@ -137,6 +137,7 @@ def test_what_is_unusable_is_named_and_counted(folder, capsys):
         (lambda x: (x / "labels.json").write_text('{"images": ['), "labels.json is not valid JSON"),
         (lambda x: (WRITERS["pts"](x), WRITERS["cvat polygon"](x)), "mix CVAT .* and pts"),
         (lambda x: pts(x, [("1,5", "2,5")] * 4), "1,5"),
+        (lambda x: masks(x, PIL.Image.fromarray(255 - 255 * MASK)), "background must be black"),
         (lambda x: None, "holds no labels"),
     ],
 )

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from recap_offline.curves.marks import Entry, Mark, Sheet, from_corner
+from recap_offline.curves.marks import Entry, Mark, Sheet, from_corner, label_of
 from recap_offline.curves.masks import mask_marks, without_specks
 from recap_offline.curves.photos import PhotoFinder
 from recap_ros.arrays import Array
@@ -70,7 +70,7 @@ def _sheet(path: Path, image: Record, annotations: list[tuple[Record, Record]], 
     size = sheet.size
     for index, (annotation, category) in enumerate(annotations):
         # Ids are not always unique.
-        label, group = str(category["name"]).strip(), f"{index + 1} (id {annotation.get('id')})"
+        label, group = label_of(category["name"]), f"{index + 1} (id {annotation.get('id')})"
         segmentation = annotation.get("segmentation") or []
         if isinstance(segmentation, dict):
             mask = _decode(segmentation)
@@ -90,7 +90,7 @@ def _sheet(path: Path, image: Record, annotations: list[tuple[Record, Record]], 
         names = category.get("keypoints") or range(1, len(points) + 1)
         for name, point in zip(names, points, strict=bool(len(points))):
             if np.isfinite(point).all():
-                sheet.marks.append(Mark(str(name), "points", point[None], group))
+                sheet.marks.append(Mark(label_of(name), "points", point[None], group))
     return Sheet(sheet.image, size, sheet.marks)
 
 

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from recap_offline.curves.coco import run_lengths
-from recap_offline.curves.marks import Entry, Kind, Mark, Sheet, ellipse, from_corner
+from recap_offline.curves.marks import Entry, Kind, Mark, Sheet, ellipse, from_corner, label_of
 from recap_offline.curves.masks import mask_marks
 from recap_offline.curves.photos import PhotoFinder
 from recap_ros.frame import check_size
@@ -53,7 +53,7 @@ def _marks(shape: Element, owner: Element) -> list[Mark]:
 
     if shape.get("outside") == "1":
         return []
-    label, angle = owner.get("label", "").strip(), math.radians(float(shape.get("rotation", 0)))
+    label, angle = label_of(owner.get("label", "")), math.radians(float(shape.get("rotation", 0)))
     group = None if owner.get("group_id", "0") == "0" else owner.get("group_id")
     match shape.tag:
         case "box":

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from recap_offline.curves.marks import Entry, Kind, Mark, Sheet, ellipse, from_corner
+from recap_offline.curves.marks import Entry, Kind, Mark, Sheet, ellipse, from_corner, label_of
 from recap_offline.curves.masks import decode_labels, mask_marks
 from recap_offline.curves.photos import PhotoFinder
 from recap_ros.errors import RecapError
@@ -65,7 +65,7 @@ def _sheet(path: Path, content: dict[str, Any], finder: PhotoFinder) -> Sheet:
 
 
 def _marks(shape: dict[str, Any]) -> list[Mark]:
-    label, points = str(shape["label"]).strip(), from_corner(shape["points"])
+    label, points = label_of(shape["label"]), from_corner(shape["points"])
     group = None if shape.get("group_id") is None else str(shape["group_id"])
     match shape.get("shape_type") or "polygon":
         case "circle":

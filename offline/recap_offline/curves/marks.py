@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -77,6 +78,11 @@ def parsing(what: str) -> Iterator[None]:
         raise RecapError(f"{what} lacks {error}") from error
     except (AttributeError, IndexError, OverflowError, TypeError, ValueError) as error:
         raise RecapError(f"{what} is malformed ({error})") from error
+
+
+def label_of(name: object) -> str:
+    """A label with plain spaces and composed accents, so that labels that look the same are."""
+    return " ".join(unicodedata.normalize("NFC", str(name)).split())
 
 
 def from_corner(numbers: Any) -> Array:

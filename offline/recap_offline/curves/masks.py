@@ -122,5 +122,7 @@ def _sheet(path: Path, finder: PhotoFinder) -> Sheet:
     values = np.unique(labels[labels > 0])
     if not 0 < len(values) <= MAX_LABELS:
         raise RecapError(f"it has {len(values)} values, which is no mask" if len(values) else "the mask is empty")
+    if labels[[0, 0, -1, -1], [0, -1, 0, -1]].all():
+        raise RecapError("the mask's background must be black (0), but none of its corners is")
     marks = [mark for value in values for mark in mask_marks(labels == value, _label_name(value), "")]
     return Sheet(_photo_of(path, finder), (labels.shape[1], labels.shape[0]), marks)

@@ -6,6 +6,7 @@ import argparse
 from pathlib import Path
 from typing import get_args
 
+from recap_offline.curves.marks import label_of
 from recap_offline.curves.pts import Connect
 from recap_offline.curves.read import Samples, read_samples
 from recap_offline.curves.sheets import FORMATS
@@ -13,7 +14,7 @@ from recap_offline.curves.sheets import FORMATS
 
 def names(text: str) -> list[str]:
     """The names in a list with commas."""
-    return [name.strip() for name in text.split(",") if name.strip()]
+    return [label_of(name) for name in text.split(",") if name.strip()]
 
 
 def add_images_argument(parser: argparse.ArgumentParser) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import unicodedata
 import warnings
 from pathlib import Path, PureWindowsPath
 
@@ -27,9 +29,11 @@ class PhotoFinder:
 
     def named(self, labels: Path, name: str) -> Path:
         """The image that the file `labels` calls `name`; where it should be, if it is missing."""
-        written = PureWindowsPath(name)
-        places = [folder / path for path in (written.as_posix(), written.name) for folder in self._folders(labels)]
-        return next((place for place in places if place.is_file()), places[0])
+        # macOS writes accents apart from their letters.
+        written = [PureWindowsPath(x) for x in (name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD")))]
+        paths = dict.fromkeys([*(x.as_posix() for x in written), *(x.name for x in written)])
+        places = [folder / path for path in paths for folder in self._folders(labels)]
+        return next(filter(os.path.isfile, places), places[0])
 
     def by_stem(self, labels: Path, stem: str) -> Path:
         """The image of any type whose name is `stem`, other than the file `labels` itself."""
