@@ -11,6 +11,7 @@ LANDMARKS = 29
 SCALES = (
     Scale(("limb",), side=7, reach=1.5, error=0.6),
     Scale(("limb", "contrast", "edges"), side=7, reach=0.7, error=0.3),
+    Scale(("limb", "contrast", "edges"), side=7, reach=0.4, error=0.12),
 )
 
 

@@ -14,10 +14,11 @@ from recap_ros.people.features import View
 from recap_ros.people.fitter import Fit, fit
 from recap_ros.people.initialiser import SEEN, Reading
 from recap_ros.people.lifting import apparent_scale
+from recap_ros.people.limb import Pose
 from recap_ros.people.start import start_pose
 from recap_ros.people.trim import trimmed
 
-LOST = 0.35
+LOST = 0.25
 """A fit that scores under this is not on a limb."""
 
 _UNIT = 0.05
@@ -52,27 +53,36 @@ class Body:
         joints = self.joints.copy()
         for name, item in fits.items():
             if rows := limbs[name].rows:
-                joints[rows] = item.pose.joints[:-1]
+                joints[rows] = item.pose.joints[:-1] + item.offsets
         return replace(self, joints=joints, fits=fits)
 
 
 def measure(limbs: Limbs, image: Image, reading: Reading, iterations: int, trim: bool = True) -> Body:
     """Fit the limbs to a reading. The joints of a limb that fits are the fit's."""
     metre = apparent_scale(reading.joints, reading.joint_scores, reading.box)
-    joints, fits = as_complex(reading.joints), {}
+    joints, starts = as_complex(reading.joints), {}
     views = {parts: View.of(image, reading, parts) for parts in {limb.model.parts for limb in limbs.values()}}
     for name, limb in limbs.items():
         model, view = limb.model, views[limb.model.parts]
         chain, scores = chain_of(limb.rows, joints, reading.joint_scores, metre)
         if start := start_pose(model.shape, view, chain, scores, model.shape.radius * metre, limb.side == "right"):
-            fits[name] = fit(model, view, *start, iterations)
-    fits = {name: item for name, item in fits.items() if item.score >= LOST}
+            starts[name] = start
+
+    def rivals(name: str, poses: dict[str, Pose]) -> list[Pose]:
+        return [pose for key, pose in poses.items() if key != name and limbs[key].model is limbs[name].model]
+
+    fits, poses = {}, {name: pose for name, (pose, _) in starts.items()}
+    for name, start in starts.items():
+        model = limbs[name].model
+        if (item := fit(model, views[model.parts], *start, iterations, rivals(name, poses))).score >= LOST:
+            fits[name] = item
+    poses = {name: item.pose for name, item in fits.items()}
     for name, item in fits.items() if trim and iterations else ():
         model = limbs[name].model
         # A chin hides the top of the spine but not the shoulders, so a torso's top is left to the trimming.
         seen = item.seen if limbs[name].side else np.array([item.seen[0], model.shape.stations.max()])
-        rivals = [other.pose for key, other in fits.items() if key != name and limbs[key].model is model]
-        fits[name] = Fit(trimmed(model.shape, views[model.parts], item.pose, rivals), seen, item.score)
+        pose = trimmed(model.shape, views[model.parts], item.pose, rivals(name, poses))
+        fits[name] = replace(item, pose=pose, seen=seen)
     # The network's box often cuts an outstretched arm, which the next crop has to show.
     spines = (as_pixels(item.spine(limbs[name].model.shape)) for name, item in fits.items())
     box = boxes.clip(boxes.bounds(np.concatenate([reading.box.reshape(2, 2), *spines])), *image.shape[1::-1])
@@ -89,7 +99,8 @@ def blend(limbs: Limbs, carried: Body, measured: Body, resting: set[str]) -> Bod
     for name in carried.fits.keys() & fits.keys():
         old, new = carried.fits[name], fits[name]
         pose = old.pose.towards(new.pose, corrected(old.pose.joints, new.pose.joints), _GAIN)
-        fits[name] = old if name in resting and new.score < old.score + _BETTER else replace(new, pose=pose)
+        blended = replace(new, pose=pose, offsets=old.offsets + _GAIN * (new.offsets - old.offsets))
+        fits[name] = old if name in resting and new.score < old.score + _BETTER else blended
     joints = corrected(carried.joints, measured.joints)
     scores = carried.scores + _SCORE_GAIN * (measured.scores - carried.scores)
     # A joint that is not measured has no place, however sure it was before.

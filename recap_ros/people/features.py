@@ -15,7 +15,7 @@ from recap_ros.people.limb import Pose
 
 _COLOUR_NOISE = 20.0**2
 _EDGE_NOISE = 8.0
-_UNDER_ARMS = 0.42
+_UNDER_ARMS = 0.36
 """The probability of the torso where an arm may hide it: too little to draw an outline there, or to stop one."""
 
 

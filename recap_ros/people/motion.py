@@ -72,7 +72,7 @@ def carried(limbs: Limbs, body: Body, before: Array, after: Array, resting: set[
     for name in fits.keys() - resting:
         item = fits[name]
         pose = Pose(item.pose.joints + steps.get(name, trunk), item.pose.size, item.pose.weights, item.pose.mirrored)
-        fits[name] = Fit(limbs[name].model.shape.limited(pose), item.seen, item.score)
+        fits[name] = Fit(limbs[name].model.shape.limited(pose), item.seen, item.score, item.offsets)
 
     # Each side of the box moves as the points' own bounds do.
     growth = boxes.bounds(as_pixels(points + moves * (trust > 0.5))) - boxes.bounds(as_pixels(points))

@@ -12,6 +12,10 @@ from recap_ros.people.initialiser import SEEN, inside
 from recap_ros.people.polygon import dragged, shortened, tidy
 from recap_ros.people.result import KEYPOINTS, Sighting
 
+SURE = 0.5
+"""A knee or ankle whose leg has no outline needs this score, since the network guesses those under a table."""
+
+_LEGS = {"left_leg", "right_leg"}
 _STEADY = 0.05
 """An outline stays as it was published until a landmark has moved this share of the body's size."""
 _TIDY = 0.6
@@ -38,6 +42,9 @@ class Reporter:
             outlines[name] = as_pixels(outline).copy(), item.score
             if (tip := f"{limb.side}_{limb.model.joints[-1]}") in KEYPOINTS and item.seen[1] >= shape.rest[-1]:
                 joints[KEYPOINTS.index(tip)], scores[KEYPOINTS.index(tip)] = item.pose.joints[-1], scores[limb.rows[-1]]
+        for name in (_LEGS & self._limbs.keys()) - outlines.keys():
+            below = self._limbs[name].rows[1:]
+            scores[below] *= scores[below] >= SURE
         pixels = as_pixels(joints)
         scores *= (scores >= SEEN) & inside(pixels, width, height)
         return Sighting(self._name, body.score, body.box, pixels, scores, outlines)

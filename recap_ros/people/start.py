@@ -9,7 +9,7 @@ from recap_ros.people.features import View
 from recap_ros.people.initialiser import SEEN
 from recap_ros.people.limb import LimbShape, Pose
 
-_SURE_SIGMA = 0.04
+_SURE_SIGMA = 0.1
 """How far off a joint of score 1 may be, in sizes."""
 _TRACED_SIGMA = 1.5
 

@@ -14,18 +14,18 @@ from recap_ros.people.limb import LimbShape, Pose, segment_distances
 
 _STEPS = np.linspace(-1.5, 1.5, 25)
 """The places that a landmark may take, in sizes along its normal."""
-_THINNEST = 0.25
+_THINNEST = 0.1
 """The share of its distance from the spine that a landmark keeps."""
 _TAKEN = 0.6
-_BESIDE = 0.9
-_YIELD = 3.0
+_BESIDE = 0.6
+_YIELD = 5.0
 _EDGE = 0.45
-_MAP_WEIGHT = 12.0
-_COLOUR_WEIGHT = 4.0
+_MAP_WEIGHT = 30.0
+_COLOUR_WEIGHT = 10.0
 _EDGE_WEIGHT = 1.0
 _EDGE_NOISE = 10.0
 _SIGMA = 0.7
-_SMOOTHNESS = 10.0
+_SMOOTHNESS = 3.0
 
 
 def trimmed(shape: LimbShape, view: View, pose: Pose, rivals: Sequence[Pose]) -> Pose:

@@ -137,3 +137,11 @@ def test_a_torso_with_no_hips_in_view_hangs_away_from_the_face(up):
     chain, _ = chain_of([], joints, scores, 100)
     np.testing.assert_allclose(chain, up * np.array([-50, -25, 0]), atol=3)
     assert not chain_of([], joints, 0 * scores, 100)[1].any()
+
+
+def test_a_doubtful_knee_with_no_leg_on_the_map_is_left_out(drawn_limbs, figure):
+    reading = figure().reading()
+    reading.joints[[13, 14]], reading.joint_scores[[13, 14]] = ((220, 200), (180, 200)), (0.35, 0.8)
+    sighting = Reporter(drawn_limbs, "abcde")(measure(drawn_limbs, figure().draw()[0], reading, ITERATIONS), 400, 240)
+    assert sighting.scores[[13, 14]].tolist() == [0, 0.8]
+    assert set(sighting.outlines) == {"left_arm", "right_arm"}

@@ -25,6 +25,7 @@ from recap_ros.people.initialiser import (
     moved,
     peaks,
 )
+from recap_ros.people.report import SURE
 
 PEOPLE = Path(__file__).resolve().parents[3] / "shared/data/people"
 needs_photos = pytest.mark.skipif(not PEOPLE.is_dir(), reason="../shared is absent")
@@ -113,7 +114,7 @@ def test_small_people_off_centre_are_found_with_their_arms_and_no_invented_legs(
         reading = readings(frame)[0]
         errors = np.linalg.norm(reading.joints - truth, axis=1) / np.linalg.norm(truth[5] - truth[6])
         hits.append(((errors < 0.25) & (reading.joint_scores >= SEEN))[ELBOWS + WRISTS])
-        assert (reading.joint_scores[KNEES[0] :] < SEEN).all()
+        assert (reading.joint_scores[KNEES[0] :] < SURE).all()
     assert np.mean(hits) > 0.85
 
 

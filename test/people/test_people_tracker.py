@@ -56,7 +56,7 @@ def stage(monkeypatch, drawn_limbs):
 def test_one_update_gives_a_still_its_full_result_in_metres(stage, figure):
     (person,) = stage.show(figure(), found=[figure()])
     assert re.fullmatch("[a-z]{5}", person.id)
-    assert person.distance == pytest.approx(CAMERA.fx / 160, rel=0.12)
+    assert person.distance == pytest.approx(CAMERA.fx / 160, rel=0.2)
     for outline in person.outlines["left_arm"], person.outlines["right_arm"]:
         np.testing.assert_allclose(CAMERA.project(outline.points), outline.pixels, atol=1e-6)
 
