@@ -81,7 +81,8 @@ class Lens:
         """The crop's first pixel in the shape's frame, and its width and height, which are whole tokens."""
         pixels = np.array([self.shape.mean.real, self.shape.mean.imag])
         sides = np.ceil((np.ptp(pixels, axis=1) + 2 * _MARGIN) * self.resolution / PATCH).astype(int) * PATCH
-        return complex(*((pixels.min(1) + pixels.max(1)) / 2 - sides / self.resolution / 2)), *sides.tolist()
+        origin = (pixels.min(1) + pixels.max(1)) / 2 - sides / self.resolution / 2
+        return complex(*origin), int(sides[0]), int(sides[1])
 
     def crop(self, image: Image, placement: Placement) -> tuple[Image, complex, complex]:
         """The crop, and the factor and shift that take its pixels to the image."""

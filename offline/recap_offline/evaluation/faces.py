@@ -107,7 +107,10 @@ class Faces:
     def levels(self, feature: str, size: Size) -> list[Level]:
         """Our levels of a size."""
         scales = zip(size.scales, size.shape_modes, size.modes, _ERRORS, strict=True)
-        return [Level(feature, size.diagonal * scale / self._diagonal, size.patch, 1, *rest) for scale, *rest in scales]
+        return [
+            Level(feature, size.diagonal * scale / self._diagonal, size.patch, 1, shape_modes, modes, error)
+            for scale, shape_modes, modes, error in scales
+        ]
 
     def from_curves(self, registered: Registered, encoder: Encoder) -> Iterator[Trial]:
         """The dense AAM at menpofit's size, then the models of `recap build`. None has seen a landmark."""

@@ -94,8 +94,8 @@ def draw(
             seen = [_view(sampler, level.error, image, example.placement, encoder, rng) for _ in range(views)]
             features, shifts = (np.concatenate(values, 1) for values in zip(*seen, strict=True))
             if number not in draws:
-                room = (np.empty((len(x), len(owners), x.shape[2]), np.float16) for x in (features, shifts))
-                draws[number] = Draws(level, sampler, *room, owners)
+                room = [np.empty((len(x), len(owners), x.shape[2]), np.float16) for x in (features, shifts)]
+                draws[number] = Draws(level, sampler, room[0], room[1], owners)
             draws[number].features[:, owners == index], draws[number].shifts[:, owners == index] = features, shifts
     return list(draws.values())
 

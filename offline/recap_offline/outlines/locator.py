@@ -45,8 +45,8 @@ def train_locator(
     rng, examples = np.random.default_rng(0), spread(examples, VIEWS)
     normal = np.zeros((2, TOKEN_WIDTH + 1, TOKEN_WIDTH + 3))
     for number in range(VIEWS):
-        image = _backdrop(read_image(backdrops[rng.integers(len(backdrops))]), rng)
-        targets = np.zeros((CROP_CELLS, CROP_CELLS, 4), np.float32)
+        image = _backdrop(read_image(backdrops[int(rng.integers(len(backdrops)))]), rng)
+        targets: Array = np.zeros((CROP_CELLS, CROP_CELLS, 4), np.float32)
         if (number + 1) % _EMPTY:
             image, targets = _pasted(shape, curves, examples[(number - number // _EMPTY) % len(examples)], image, rng)
         tokens = encoder(degrade(image, rng)).reshape(-1, TOKEN_WIDTH)

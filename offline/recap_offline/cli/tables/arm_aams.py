@@ -28,11 +28,10 @@ def report(args: argparse.Namespace) -> None:
     samples = labelled_limbs(ARM, read_split(args.data / "people/pascal_person_part", "train"), initialiser)
     errors = joint_errors(build_models(samples, args.device), read_split(args.data / "people/youtube_pose", args.split))
     curves = {f"{name}: {joint}": values[:, at] for joint, at in _JOINTS.items() for name, values in errors.items()}
-    rows: list[Row] = [
-        {"joint": name, "arms": len(values), "median error": float(np.median(values))}
-        | {f"% within {limit}": 100 * float((values <= limit).mean()) for limit in _TOLERANCES}
-        for name, values in curves.items()
-    ]
+    rows: list[Row] = []
+    for name, values in curves.items():
+        hits: Row = {f"% within {limit}": 100 * float((values <= limit).mean()) for limit in _TOLERANCES}
+        rows.append({"joint": name, "arms": len(values), "median error": float(np.median(values)), **hits})
     title = f"YouTube Pose, {args.split} split, from labels moved by {NOISE}; trained on {len(samples)} arms"
     print(render(title, rows), flush=True)
     if args.plots:
