@@ -85,16 +85,14 @@ class Segmenter:
         Only the box `region` and its surroundings are looked at: by default the prompt's box, or else the whole image.
         """
         height, width = image.shape[:2]
-        if region is None and prompt.box is None:
-            region = np.array([0, 0, width, height])
-        elif region is None:
-            region = bounds(np.concatenate([np.reshape(prompt.box, (2, 2)), prompt.on]))
+        corners = _no_points() if prompt.box is None else np.reshape(prompt.box, (2, 2))
+        if region is None:
+            region = bounds(np.concatenate([corners, prompt.on])) if len(corners) else np.array([0, 0, width, height])
         margin = _CONTEXT * max(region[2:] - region[:2]) + 1
         left, top, right, bottom = clip(region + margin * np.array([-1, -1, 1, 1]), width, height).round().astype(int)
         crop = image[top : bottom + 1, left : right + 1]
         extent = crop.shape[1::-1]
 
-        corners = _no_points() if prompt.box is None else np.reshape(prompt.box, (2, 2))
         points = (np.concatenate([corners, prompt.on, prompt.off]) - (left, top) + 0.5) * self._size / extent - 0.5
         labels = np.array([*_CORNER_LABELS[: len(corners)], *[1] * len(prompt.on), *[0] * len(prompt.off)], np.int64)
         logits, scores = self._network(shrink(crop, self._size, self._size), points.astype(np.float32), labels)

@@ -53,7 +53,13 @@ def write_labelme(path: Path, sheet: Sheet, description: str) -> None:
     ]
     width, height = sheet.size or (None, None)
     image = os.path.relpath(sheet.image.resolve(), path.parent.resolve())
-    content = {"version": _VERSION, "flags": {}, "shapes": shapes, "imagePath": image, "imageData": None}
+    content: dict[str, Any] = {
+        "version": _VERSION,
+        "flags": {},
+        "shapes": shapes,
+        "imagePath": image,
+        "imageData": None,
+    }
     with atomic_path(path) as partial_path:
         partial_path.write_text(json.dumps(content | {"imageHeight": height, "imageWidth": width}))
 

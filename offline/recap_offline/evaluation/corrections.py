@@ -33,7 +33,8 @@ def evaluate_corrections(data: Path, split: Split, refit: Refitter, plots: Path 
                 if box[3] - box[1] > _SHORTEST and np.isfinite(joints[_ARMS]).all((1, 2)).any():
                     labels.append(joints)
                     refits.append(refit(read_image(photo.path), box))
-        truth, curves = np.array(labels), {}
+        truth = np.array(labels)
+        curves: dict[str, Array] = {}
         lengths = np.full(truth.shape[:2], np.nan)
         lengths[:, _ARMS] = np.linalg.norm(np.diff(truth[:, _ARMS], axis=2), axis=-1).sum(-1, keepdims=True)
         scored = lengths > 0
@@ -47,9 +48,9 @@ def evaluate_corrections(data: Path, split: Split, refit: Refitter, plots: Path 
             )
             curves |= {f"{kind}, before": before, f"{kind}, after": after} if noise.any() else {}
             heading: Row = {"set": name, "joints": int(scored.sum()), "noise": kind}
-            shares = {"moved %": correction.moves.any(-1), "doubtful %": ~correction.checked}
+            shares = {"moved %": correction.moves[scored].any(-1), "doubtful %": ~correction.checked[scored]}
             rows.append(heading | {"error before": before.mean(), "after": after.mean()})
-            rows[-1].update({key: 100 * value[scored].mean() for key, value in shares.items()})
+            rows[-1].update({key: 100 * float(value.mean()) for key, value in shares.items()})
         if plots:
             plot_ced(plots / f"correct_{name}.png", f"{name}: arm joints", "% of the arm's length", _CED_LIMIT, curves)
     return rows

@@ -112,7 +112,8 @@ def score_faces(data: Path, split: Split, device: str) -> Scores:
     """LFPW's faces as curves. Each hidden landmark is marked once on the reference, where it suits a method best."""
     found = read_samples([data / "people" / "lfpw_faces"])
     faces = [face for face in found.samples if split_of(face.image.stem) == split]
-    shapes, channels = [face.shape for face in faces], {}
+    shapes = [face.shape for face in faces]
+    channels: dict[int, int] = {}
     for label, _, rows in FACE:
         channels |= dict.fromkeys(np.r_[rows].tolist(), found.channels.index(label))
     result = correspond(shapes, device=device)

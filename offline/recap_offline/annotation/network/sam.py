@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import load_file
@@ -24,7 +25,7 @@ class Sam(nn.Module):
 
     def __init__(self, folder: Path, size: int) -> None:
         super().__init__()
-        config = Sam2Config.from_json_file(folder / "config.json")
+        config: Any = Sam2Config.from_json_file(folder / "config.json")
         config.prompt_encoder_config.image_size = size
         config.vision_config.backbone_feature_sizes = [[size // stride] * 2 for stride in _STRIDES]
         self.model = Sam2Model(config)
