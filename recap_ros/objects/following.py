@@ -43,6 +43,8 @@ def follow(
         fit = solver.fit(constraints, prior, _ITERATIONS)
         parts = len(solver.category.parts)
         agreeing = np.bincount(constraints.parts[np.abs(fit.misses) < _AGREEING_SIGMAS], minlength=parts)
+        if resting and allowed == AT_REST and solver.category.recessed:
+            agreeing[0] = in_view[0]
         if (agreeing >= _LEAST_EDGE_SHARE * in_view).all():
             return fit.belief.pose, agreeing[1:] >= _LEAST_PART_EDGES
     return None
@@ -55,4 +57,8 @@ def _base_unmoved(solver: Solver, pose: Pose, constraints: Constraints) -> bool:
         return solver.category.recessed
     points = solver.points(pose, constraints.parts[on_base], constraints.coordinates[on_base])
     angles = np.abs((constraints.normals[on_base] * points).sum(1)) / np.linalg.norm(points, axis=1)
-    return bool((angles < _UNMOVED_SIGMAS * constraints.sigmas[on_base]).mean() >= _UNMOVED_SHARE)
+    unmoved = angles < _UNMOVED_SIGMAS * constraints.sigmas[on_base]
+    # Some of the furniture's edges are on neighbours, which may move: a few that stay, level and upright, are enough.
+    slants = np.abs(constraints.normals[on_base, :2]).argmax(1)
+    pinned = solver.category.recessed and np.bincount(slants[unmoved], minlength=2).min() >= _LEAST_BASE_EDGES
+    return bool(pinned or unmoved.mean() >= _UNMOVED_SHARE)

@@ -55,15 +55,19 @@ class Place:
         shared = _shared(self._outline, other._outline)
         return shared / max(cv2.contourArea(self._outline) + cv2.contourArea(other._outline) - shared, 1e-6)
 
-    def same(self, other: Place) -> bool:
-        """Whether two poses of a category are of one object: when shut, they would cover the same pixels.
+    def likeness(self, other: Place) -> float:
+        """How far two objects of a category would overlap when shut, which tells a pulled drawer from those behind it.
 
-        That tells a pulled drawer from those that it hides. A thing that stands free may be too flat for it.
+        A thing that stands free may be too flat for that, so its overlap as it is counts too.
         """
         if not boxes.intersection(self.box, other.box):
-            return False
-        free = not self.solver.category.recessed
-        return self._shut.overlap(other._shut) > _SAME_FOOTPRINT or (free and self.overlap(other) > SAME_OUTLINE)
+            return 0.0
+        as_they_are = 0.0 if self.solver.category.recessed else self.overlap(other) * _SAME_FOOTPRINT / SAME_OUTLINE
+        return max(self._shut.overlap(other._shut), as_they_are)
+
+    def same(self, other: Place) -> bool:
+        """Whether two poses of a category are of one object."""
+        return self.likeness(other) > _SAME_FOOTPRINT
 
 
 def _shared(first: Array, second: Array) -> float:

@@ -12,6 +12,7 @@ from recap_ros.arrays import Array
 from recap_ros.errors import RecapError
 from recap_ros.frame import Frame
 from recap_ros.geometry import boxes
+from recap_ros.geometry.kinematics import SIZE
 from recap_ros.inference.encoder import Encoder
 from recap_ros.inference.finder import Detection
 from recap_ros.objects.looks import look_again, look_at_box, reconciled
@@ -27,7 +28,9 @@ _SEARCH_SCORE = 0.15
 _NEW_SCORE, _RETURN_SCORE = 0.7, 0.5
 _LONGEST_UNSEEN = 0.2
 _LEAST_IN_VIEW = 0.15
-_OPEN = 0.06
+_OPEN = 0.035
+_OTHER_HEIGHT = 1.4
+_TWINS = 0.65
 _RETURN_REACH, _RETURN_SPEED = 1.0, 1.0
 """How far from where it was lost an object may return: widths, and widths a second."""
 
@@ -81,15 +84,16 @@ class ObjectTracker:
             sighting = look_again(self.model, frame, track.pose, track.sighting.lens)
         if sighting is not None:
             place = self.place(sighting, frame)
-            others = [other for other in self.tracks if other != name and self.tracks[other].place.same(place)]
-            if not track.place.same(place):
-                # It is a neighbour that the network has read, unless a loose thing has outrun its edges.
-                outrun = not (others or self.model.category.recessed or track.seen == frame.stamp)
-                sighting = sighting if outrun else None
-            elif others:
-                del self.tracks[max(name, others[0], key=list(self.tracks).index)]
-        if name in self.tracks and not track.correct(frame, sighting):
+            owners = [other for other in self.tracks.values() if other.place.same(place)]
+            # Unless a loose thing has outrun its edges, it may be a neighbour that the network has read.
+            outrun = not (owners or self.model.category.recessed or track.seen == frame.stamp)
+            owner = max(owners, key=lambda other: other.place.likeness(place), default=None)
+            if not outrun and (owner is not track or _misread(track, place)):
+                sighting = None
+        if not track.correct(frame, sighting):
             self.lose(name)
+        elif len(twins := [x for x, other in self.tracks.items() if other.place.likeness(track.place) > _TWINS]) > 1:
+            del self.tracks[twins[-1]]
 
     def lose(self, name: str) -> None:
         """Stop reporting a track."""
@@ -128,7 +132,7 @@ class ObjectTracker:
     def _returned(self, place: Place, frame: Frame) -> str | None:
         """The id of the lost object in this place, else of the nearest that can have come here."""
         if there := [name for name, track in self.lost.items() if track.place.same(place)]:
-            return max(there, key=lambda name: self.lost[name].place.overlap(place))
+            return max(there, key=lambda name: self.lost[name].place.likeness(place))
         # What is built in is elsewhere only if the camera has moved unnoticed.
         if self.model.category.recessed and (self.tracks or frame.fixed_from_camera is not None):
             return None
@@ -138,6 +142,14 @@ class ObjectTracker:
             for name, track in self.lost.items()
         }
         return min(strain, key=strain.__getitem__) if min(strain.values(), default=math.inf) < 1 else None
+
+
+def _misread(track: Track, place: Place) -> bool:
+    """Whether the network has taken in a neighbour's front: the height differs, or the place while one passes."""
+    if not track.solver.category.recessed:
+        return False
+    heights = [track.solver.articulation(pose).layout[0, SIZE, 2] for pose in (track.pose, place.pose)]
+    return bool(max(heights) > _OTHER_HEIGHT * min(heights) or (track.passed and track.place.likeness(place) < _TWINS))
 
 
 def object_trackers(names: Sequence[str], encoder: Encoder) -> dict[str, ObjectTracker]:

@@ -133,6 +133,16 @@ def test_a_pulled_drawer_keeps_its_id_and_the_one_that_it_hides_gets_its_own_bac
     np.testing.assert_allclose([after[name] for name in before], list(before.values()), atol=0.02)
 
 
+def test_a_keyframe_that_reads_two_fronts_as_one_moves_no_id():
+    model = Knowing([drawer(0, row) for row in range(2)])
+    turns = turns_of(model)
+    before = {item.id: item.parts[0].camera_from_part for item in turns.update(frame(0), model.found())}
+    model.poses = [drawer(0, 0.6, 0.2)]
+    for step in range(1, 6):
+        objects = turns.update(frame(step, seed=step), {})
+    assert ([item.id for item in objects], len(before)) == (["drawer_2"], 2)
+
+
 def test_scissors_that_are_turned_over_keep_the_names_of_their_halves():
     solver, lens = solver_for(Category.shipped("scissors"), SCISSORS), Lens(np.eye(3), 0.2)
     held = Pose(FROM_ABOVE, np.array([0, 0, 4.0]), np.array([0.6]), np.zeros(LAYOUT_MODES))
