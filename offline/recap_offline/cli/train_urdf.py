@@ -12,13 +12,16 @@ from recap_offline.cli.urdf_options import add_framing_arguments, framing
 from recap_offline.evaluation.asset_views import Viewing, pixel_counts, views
 from recap_offline.synthetic.textures import PhotoPool
 from recap_offline.synthetic.urdf_generator import urdf_category, urdf_generator
-from recap_offline.synthetic.urdf_object import read_object
+from recap_offline.synthetic.urdf_object import UrdfObject, read_object
+from recap_offline.training.backbones import BACKBONES, COMPACT
 from recap_offline.training.backdrops import backdrop_paths
 from recap_offline.training.report import Report
 from recap_offline.training.team import Team
 from recap_offline.training.urdf_route import Lesson, fingerprint, judge, nearest_model
 from recap_ros.errors import RecapError
+from recap_ros.geometry.kinematics import SIZE
 from recap_ros.io.images import read_image
+from recap_ros.objects.category import Category
 
 _UNSEEN_VIEWS, _EMPTY_VIEWS = 48, 40
 _LEAST_SHARE = 0.02
@@ -27,6 +30,17 @@ _LEAST_SHARE = 0.02
 def add_arguments(group: argparse._ActionsContainer) -> None:
     """The options of this route."""
     add_framing_arguments(group)
+    group.add_argument("--backbone", choices=BACKBONES, default=COMPACT.name, help="vggt needs a GPU (%(default)s)")
+
+
+def _summary(category: Category, item: UrdfObject) -> str:
+    """How the URDF was understood, so that a wrong axis or unit shows before the wait."""
+    size = " x ".join(f"{100 * side:.1f}" for side in item.closed.articulation.layout[0, SIZE])
+    lines = [f"{category.name}: the base is {size} cm deep, wide and high"]
+    lines += [
+        f"{x.name} ({x.type}) moves {x.child} from {x.limits[0]:.3g} to {x.limits[1]:.3g}" for x in category.joints
+    ]
+    return "\n  ".join(lines + [f"{name} is held still" for name in item.source.held])
 
 
 def train(args: argparse.Namespace, candidate: Path) -> Report:
@@ -34,14 +48,11 @@ def train(args: argparse.Namespace, candidate: Path) -> Report:
     path, team = Path(args.inputs[0]).expanduser(), Team.join()
     item = read_object(path, framing(args))
     category = urdf_category(args.name, item)
+    backbone = BACKBONES[args.backbone]
+    digest = backbone.load()[1]
     start = nearest_model(category, item.closed.articulation.layout)
-    size = " x ".join(f"{100 * side:.1f}" for side in item.closed.articulation.layout[0, 0])
-    print(f"{category.name}: the base is {size} cm deep, wide and high; training starts from {start.path.stem}")
-    for joint in category.joints:
-        print(f"  {joint.name} ({joint.type}) moves {joint.child} from {joint.limits[0]:.3g} to {joint.limits[1]:.3g}")
-    if item.source.held:
-        print(f"  held still: {', '.join(item.source.held)}", flush=True)
-
+    if team.leads:
+        print(_summary(category, item), f"  nearest shipped model: {start.path.stem}", sep="\n", flush=True)
     with team.in_turn():
         backdrops = backdrop_paths(args.backdrops, args.work)
         unseen = backdrop_paths(None, args.work, seed=1)
@@ -53,10 +64,10 @@ def train(args: argparse.Namespace, candidate: Path) -> Report:
         raise RecapError(
             f"'{part}' is too small to learn: it is under {_LEAST_SHARE:.0%} of what is seen of the object"
         )
-    settings = [x.stat().st_size for x in backdrops], start.digest, args.effort, args.seed
+    settings = [x.stat().st_size for x in backdrops], start.digest, digest, args.effort, args.seed
     work = args.work / fingerprint(item, *settings)
     lesson = Lesson(
-        urdf_generator(category, item), PhotoPool(backdrops), start, work, args.device, args.effort, args.seed
+        urdf_generator(category, item), PhotoPool(backdrops), start, backbone, work, args.device, args.effort, args.seed
     )
     lesson.teach(candidate, f"Renders of {path.name} before {'photos and ' * bool(args.backdrops)}generated backdrops.")
     if not team.leads:

@@ -117,7 +117,7 @@ def _shut(part: MovingPart, framing: Framing, turn: Array) -> MovingPart:
         part,
         origin=apply(turn, part.origin) * framing.scale,
         axis=sign * turn[:3, :3] @ part.axis,
-        limits=(least * unit, abs(opened - closed) * unit),
+        limits=(least * unit + 0.0, abs(opened - closed) * unit),
         surfaces=scaled(placed(part.surfaces, turn @ part.motion(closed)), framing.scale),
     )
 

@@ -16,6 +16,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
@@ -70,6 +71,8 @@ def fit(model: nn.Module, losses: Losses, schedule: Schedule, checkpoint: Path) 
     model.train()
     with ExitStack() as stack:
         signals = stack.enter_context(_deferred_signals())
+        if device.type == "cpu":
+            stack.enter_context(_plain_attention())
         steps = range(start, schedule.steps)
         bar = tqdm(steps, checkpoint.stem, schedule.steps, initial=start, mininterval=10, disable=not team.leads)
         stack.enter_context(bar)
@@ -104,6 +107,18 @@ def fit(model: nn.Module, losses: Losses, schedule: Schedule, checkpoint: Path) 
                 signals.append(signal.SIGTERM)
                 break
     model.eval()
+
+
+@contextmanager
+def _plain_attention() -> Iterator[None]:
+    """On a CPU, the backward pass of flash attention is slower than that of plain products in half precision."""
+    allowed = torch.backends.cuda.fp16_bf16_reduction_math_sdp_allowed()
+    torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(True)
+    try:
+        with sdpa_kernel(SDPBackend.MATH):
+            yield
+    finally:
+        torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(allowed)
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from recap_offline.evaluation.stills import still_scene
 from recap_offline.synthetic.specimen import ShapeGenerator
 from recap_offline.synthetic.textures import PhotoPool
 from recap_offline.synthetic.urdf_object import UrdfObject
+from recap_offline.training.backbones import Backbone
 from recap_offline.training.cache import Sample, TokenCache, fill_cache
 from recap_offline.training.finder import view_targets
 from recap_offline.training.finder_renders import scene_sample
@@ -54,7 +55,8 @@ class Lesson:
 
     generator: ShapeGenerator
     photos: PhotoPool
-    start: ModelFile | None
+    start: ModelFile
+    backbone: Backbone
     work: Path
     device: str
     effort: float
@@ -71,13 +73,20 @@ class Lesson:
         for index, (name, (sampler, count)) in enumerate(samplers.items()):
             fill_cache(self.work / name, sampler, self._scaled(count), self.device, seed=3 * self.seed + index)
         crops, others, scenes = (TokenCache(self.work / name, self.device) for name in samplers)
+        own_crops = crops
+        if self.backbone.encoder:
+            # The finder reads the shared encoder whatever the backbone, so ReCAP needs those crops encoded again.
+            folder, sampler = self.work / "own_crops", partial(_object_crop, generator, photos, self.backbone.side)
+            fill_cache(folder, sampler, len(crops), self.device, seed=3 * self.seed, encoder=self.backbone.encoder)
+            own_crops = TokenCache(folder, self.device)
         schedule = Schedule(self._scaled(_RECAP_STEPS), batch=8, rate=1.2e-3, seed=self.seed)
-        trained = train_recap(generator.category, crops, schedule, self.work / f"recap{SUFFIX}", self.start)
+        checkpoint = self.work / f"recap{SUFFIX}"
+        trained = train_recap(generator.category, own_crops, schedule, checkpoint, self.start, self.backbone)
         schedule = Schedule(self._scaled(_FINDER_STEPS), batch=32, rate=2e-3, decay=0.2, seed=self.seed)
         caches = [(crops, 0.25), (others, 0.375), (scenes, 0.375)]
         finder = train_object_finder(caches, schedule, self.work / f"finder{SUFFIX}", self.start, column=0)
         if Team.join().leads:
-            inherited = f" It began as {self.start.path.stem}: {self.start.metadata['terms']}" if self.start else ""
+            inherited = f" It began as {self.start.path.stem}: {self.start.metadata['terms']}"
             trained.write(output, finder, data=data, terms=f"Those of the URDF and of any backdrops.{inherited}")
 
     def coverage(self) -> tuple[Array, Array]:
@@ -144,9 +153,13 @@ def judge(pipeline: Pipeline, examples: list[Example], empty: list[Image], cover
     return Report(category, checks, *coverage, pictures, (expected, estimated))
 
 
+def _object_crop(generator: ShapeGenerator, photos: PhotoPool, side: int, rng: Generator) -> Sample:
+    return object_sample(generator, photos, rng, rng.random() < _UNHIDDEN, side)
+
+
 def _object_close_up(generator: ShapeGenerator, photos: PhotoPool, rng: Generator) -> Sample:
     """One crop teaches both networks, since encoding it is most of its cost."""
-    sample = object_sample(generator, photos, rng, clear=rng.random() < _UNHIDDEN)
+    sample = _object_crop(generator, photos, CROP, rng)
     box = (mask_box(sample["labels"] > 0) + 0.5) * CROP / MAP_CELLS - 0.5
     return sample | view_targets([box[None]], [_NO_BOXES], CROP)
 
