@@ -31,6 +31,7 @@ _CORE = 0.6
 """Tokens in this middle share of a box vote for it."""
 _SMALLEST = 1.5 * PATCH
 _LEAST_VISIBLE = 0.4
+_SHOWN_ODDS, _MOST_REPEATS = 0.6, 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,6 +127,12 @@ def finder_losses(logits: Tensor, distances: Tensor, batch: Batch) -> dict[str, 
     }
 
 
+def _chances(labels: Array) -> Array:
+    shown = (labels == 1).any((1, 2))
+    weights = np.where(shown, np.clip(_SHOWN_ODDS * (~shown).sum() / max(shown.sum(), 1), 1, _MOST_REPEATS), 1.0)
+    return weights / weights.sum()
+
+
 def train_finder(
     network: FinderNet,
     caches: Sequence[tuple[TokenCache, float]],
@@ -135,13 +142,15 @@ def train_finder(
 ) -> None:
     """Train on caches that hold `finder_targets`, each with its share of every batch.
 
-    If they hold those of several categories, `column` is the position of this one.
+    If they hold those of several categories, `column` is the position of this one. Views that show it are then drawn
+    often enough to make up a fair share of each batch.
     """
+    chances = [None if column is None else _chances(cache.field("finder_label")[:, column]) for cache, _ in caches]
 
     def losses(rng: np.random.Generator, _done: float) -> dict[str, Tensor]:
         terms: dict[str, Tensor] = {}
-        for cache, share in caches:
-            batch = cache.draw(rng, max(round(share * schedule.batch), 1))
+        for (cache, share), chance in zip(caches, chances, strict=True):
+            batch = cache.batch(rng.choice(len(cache), max(round(share * schedule.batch), 1), p=chance))
             batch = batch if column is None else _column(batch, (slice(None), column))
             logits, distances = network(drop_channels(batch["tokens"], 0.15))
             for name, term in finder_losses(logits, distances, batch).items():
