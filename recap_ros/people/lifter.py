@@ -31,6 +31,9 @@ _INTERRUPTED = 0.3
 
 _PRIOR_EASING, _DEPTH_EASING, _VELOCITY_EASING = 0.1, 0.03, 0.08
 """Time constants. Each distance is predicted from its velocity, so steady motion does not lag."""
+_REST_EASING = 1.0
+_REST = 1e-5
+"""Someone none of whose limbs turns by these radians from one frame to the next is at rest, and smoothed harder."""
 _JUMP = 0.15
 """A distance that is this many metres from its prediction is taken as it is."""
 
@@ -47,6 +50,7 @@ _GAUGED = np.stack(
 )
 """(2 sides, the bones of a `Build`, 2 ends)"""
 _TRUNK = np.isin(np.arange(COUNT), TRUNK_BONES)
+_LIMBS = np.arange(COUNT) >= KEYPOINTS.index("left_shoulder")
 
 
 class Lifter:
@@ -118,7 +122,7 @@ class _Lift:
     def __init__(self) -> None:
         self.ranger, self.build = Ranger(), Build()
         self.stamp = self._gauged = -math.inf
-        self._points, self._velocities = np.zeros((2, COUNT, 3))
+        self._points, self._velocities, self._rays = np.zeros((3, COUNT, 3))
         self._seen = np.zeros(COUNT, bool)
         self._fixed_from_camera: Array | None = None
         self._lengths, self._readings = np.array(Build()), np.ones(len(Build()))
@@ -132,15 +136,19 @@ class _Lift:
             if frame.fixed_from_camera is not None and self._fixed_from_camera is not None:
                 motion = (invert(frame.fixed_from_camera) @ self._fixed_from_camera)[:3].T
                 points, velocities = points @ motion[:3] + motion[3], velocities @ motion[:3]
+            turns = np.abs(rays - self._rays)[seen & _LIMBS]
+            moving = not len(turns) or bool(turns.max() > _REST)
+            velocities = velocities * moving
+            easings = (_DEPTH_EASING, _PRIOR_EASING) if moving else (_REST_EASING, _REST_EASING)
             expected = points + seconds * velocities
             surprise = ranges - np.einsum("ij,ij->i", expected, rays)
-            doubt = np.where(measured, math.exp(-seconds / _DEPTH_EASING), math.exp(-seconds / _PRIOR_EASING))
+            doubt = np.where(measured, *(math.exp(-seconds / easing) for easing in easings))
             doubt *= self._seen / (1 + np.square(np.square(surprise / _JUMP)))
             points = rays * (ranges - doubt * surprise)[:, None]
             steady = (self._seen & (np.abs(surprise) < 2 * _JUMP))[:, None]
             rate = -math.expm1(-seconds / _VELOCITY_EASING) / seconds
             velocities = (velocities + rate * (points - expected)) * steady
-        self._points, self._velocities, self._seen = points, velocities, seen
+        self._points, self._velocities, self._seen, self._rays = points, velocities, seen, rays
         self.stamp, self._fixed_from_camera = frame.stamp, frame.fixed_from_camera
         if frame.stamp - self._gauged >= _GAUGE_PERIOD:
             self._gauge(points, seen)

@@ -147,6 +147,12 @@ def test_depth_places_a_lone_arm_and_then_the_body_that_follows_it(stage):
     assert stage.show(points, depth_of(points), frames=3).distance == pytest.approx(2.6, abs=0.05)
 
 
+def test_noisy_depth_hardly_moves_someone_at_rest(stage):
+    rng, depth = np.random.default_rng(0), depth_of(points_of(), CAMERA.resized(320, 240))
+    people = [stage.show(points_of(), depth + rng.normal(0, 0.02)) for _ in range(60)]
+    assert np.std([person.keypoints["right_hand"].point[2] for person in people[30:]]) < 0.004
+
+
 def test_a_steady_approach_does_not_lag(stage):
     for step in range(24):
         points = points_of() - (0, 0, step / 30)
