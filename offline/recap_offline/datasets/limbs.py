@@ -103,7 +103,7 @@ def _limb_masks(parts: Sequence[Array], _labels: Array, chains: Array, seen: Arr
 
 def _torso_masks(parts: Sequence[Array], labels: Array, chains: Array, seen: Array) -> list[Array]:
     """Each torso with the arms that lie in front of it, divided at the waist."""
-    owners, arms = _owners(parts[0], chains[:, 0], chains[:, 2], seen.all(1)), np.isin(labels, ARM.labels)
+    owners, arms = _owners(parts[0], chains[:, 0], chains[:, 2], seen[:, 0] & seen[:, 2]), np.isin(labels, ARM.labels)
     masks = [np.zeros(labels.shape, np.uint8) for _ in chains]
     for index, (mask, (hips, waist, _)) in enumerate(zip(masks, chains, strict=True)):
         if (own := owners == index).any():
