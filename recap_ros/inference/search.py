@@ -29,6 +29,8 @@ _PADDING = 0.1
 """Round a tracked box, for its shadow and for its motion since the last frame."""
 _WINDOW = 0.6
 """The share of the image's side that a window covers. With one such size, the networks see only four shapes."""
+_LEVEL = 0.4
+"""A camera that sees less than this of the unit z looks up or down, and has no upright."""
 _CONTEXT = 2
 """The patches that a window needs around what has changed."""
 
@@ -93,27 +95,43 @@ class Search:
         self._stamp, self._searched[free] = frame.stamp, thumbnail[free]
         small = shrink(frame.image, *search_size(*size))
         if self._worker is None or math.isinf(elapsed):
-            return self._find(small, size, changed)
-        self._pending = self._worker.submit(self._find, small, size, changed)
+            return self._find(small, size, changed, _quarter_turns(frame))
+        self._pending = self._worker.submit(self._find, small, size, changed, _quarter_turns(frame))
         return {}
 
     def run(self, image: Image) -> Findings:
         """Search the whole of one image now."""
         size = image.shape[1], image.shape[0]
-        return self._find(shrink(image, *search_size(*size)), size, None)
+        return self._find(shrink(image, *search_size(*size)), size, None, 0)
 
-    def _find(self, small: Image, size: tuple[int, int], changed: Array | None) -> Findings:
+    def _find(self, small: Image, size: tuple[int, int], changed: Array | None, turns: int) -> Findings:
         """What the finders see in the resized image; with a mask of `changed` cells, only what touches those."""
         grid = np.array(small.shape[1::-1]) // PATCH
         start, stop = (0 * grid, grid) if changed is None else _window(changed, grid)
         (left, top), (right, bottom) = start * PATCH, stop * PATCH
-        tokens = self._encoder(small[top:bottom, left:right])
+        upright = np.rot90(small[top:bottom, left:right], turns)
+        tokens = self._encoder(upright)
         offset, scale = np.tile(start * PATCH + 0.5, 2), np.tile(size / (grid * PATCH), 2)
         findings = {}
         for name, finder in self._finders.items():
-            found = (Detection((item.box + offset) * scale - 0.5, item.score) for item in finder(tokens))
+            seen = ((_turned_back(item.box, upright.shape[:2], turns), item.score) for item in finder(tokens))
+            found = (Detection((box + offset) * scale - 0.5, score) for box, score in seen)
             findings[name] = [item for item in found if changed is None or changed[_cells(item.box, size)].any()]
         return findings
+
+
+def _quarter_turns(frame: Frame) -> int:
+    """How many, anticlockwise, bring the fixed frame's z to the top of the image. Finders expect things upright."""
+    right, down = (0.0, 0.0) if frame.fixed_from_camera is None else frame.fixed_from_camera[2, :2]
+    return round(math.atan2(right, -down) / (math.pi / 2)) % 4 if math.hypot(right, down) > _LEVEL else 0
+
+
+def _turned_back(box: Array, shape: tuple[int, ...], turns: int) -> Array:
+    """A box of an image of this shape, before the image was given those quarter turns."""
+    for turn in range(turns):
+        last = shape[turn % 2] - 1
+        box = np.array([last - box[3], box[0], last - box[1], box[2]])
+    return box
 
 
 def _cells(box: Array, size: tuple[int, int]) -> tuple[slice, slice]:

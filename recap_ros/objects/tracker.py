@@ -25,7 +25,7 @@ from recap_ros.objects.track import Track
 
 MAX_OBJECTS = 32
 _SEARCH_SCORE = 0.15
-_NEW_SCORE, _RETURN_SCORE = 0.7, 0.5
+NEW_SCORE, _RETURN_SCORE = 0.7, 0.5
 _LONGEST_UNSEEN = 0.2
 _LEAST_IN_VIEW = 0.15
 _OPEN = 0.035
@@ -108,7 +108,7 @@ class ObjectTracker:
         if len(self.tracks) >= MAX_OBJECTS or (sighting := look_at_box(self.model, frame, box)) is None:
             return None
         place = self.place(sighting, frame)
-        least = _RETURN_SCORE if any(track.place.same(place) for track in self.lost.values()) else _NEW_SCORE
+        least = _RETURN_SCORE if any(track.place.same(place) for track in self.lost.values()) else NEW_SCORE
         taken = any(track.place.same(place) for track in self.tracks.values())
         return sighting if sighting.score > least and not taken else None
 

@@ -7,6 +7,7 @@ import pytest
 from recap_offline.training.finder import finder_targets
 from recap_ros.frame import Frame
 from recap_ros.geometry.camera import Camera
+from recap_ros.geometry.transforms import rigid, rotation_matrix
 from recap_ros.inference.finder import Detection, decode
 from recap_ros.inference.search import LEISURELY, Search, search_size
 from recap_ros.inference.tokens import PATCH, SEARCH_CELLS
@@ -84,6 +85,21 @@ def test_only_a_window_round_the_change_is_encoded(left, top):
     (found,) = search.update(later)["all"]
     np.testing.assert_allclose(found.box, np.array([left, top, left + 80, top + 80]) - 0.5, atol=2)
     assert np.prod(shapes[1]) < 0.45 * np.prod(shapes[0])
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_rolled_camera_is_searched_upright(turns):
+    def bright_at_the_top_left(image):
+        pixels = np.argwhere(image[..., 0] > 128)[:, ::-1]
+        assert (pixels < np.array(image.shape[1::-1]) / 2).all()
+        return [Detection(np.r_[pixels.min(0) - 0.5, pixels.max(0) + 0.5], 1.0)]
+
+    image = np.rot90(frame(0, 255).image, -turns).copy()
+    pose = rigid([[0, 0, 1], [-1, 0, 0], [0, -1, 0]]) @ rigid(rotation_matrix((0, 0, -turns * np.pi / 2)))
+    rolled = Frame(image, Camera.guess(*image.shape[1::-1]), 0.0, None, pose)
+    (found,) = Search(lambda image: image, {"all": bright_at_the_top_left}).update(rolled)["all"]
+    pixels = np.argwhere(image[..., 0])[:, ::-1]
+    np.testing.assert_allclose(found.box, np.r_[pixels.min(0) - 0.5, pixels.max(0) + 0.5], atol=2)
 
 
 def test_a_background_search_does_not_hold_up_frames():
