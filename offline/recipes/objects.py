@@ -5,6 +5,9 @@ from __future__ import annotations
 import argparse
 import sys
 from functools import partial
+from pathlib import Path
+
+import torch
 
 from recap_offline.datasets.coco import Photo, read_split
 from recap_offline.synthetic.catalogue import GENERATORS
@@ -17,6 +20,7 @@ from recap_offline.training.object_model import Trained, train_object_finder, tr
 from recap_offline.training.photo_views import photo_close_up, photo_sample
 from recap_offline.training.recipe import Job, run_recipe
 from recap_offline.training.renders import object_sample
+from recap_offline.training.score_gain import calibrate
 from recap_offline.training.team import Team
 from recap_ros.inference.model_file import read_model
 from recap_ros.inference.network.finder import FinderNet
@@ -28,6 +32,7 @@ ROOMS = ("oven", "sink", "bed", "refrigerator", "microwave", "couch", "tv")
 """Photos with these tend to show doors and drawers that have no box."""
 CROPS, STEPS = 56_000, 4000
 VIEWS = {"scenes": 30_000, "close_ups": 30_000, "photos": 14_000, "photo_close_ups": 14_000}
+NEGATIVES = 50
 FINDER_STEPS = 1500
 
 
@@ -42,6 +47,16 @@ def training_photos(job: Job) -> tuple[list[list[Photo]], PhotoPool]:
         x.path for x in sets["doordetect"] + sets["coco128"] if not any(a["category"] in NAMES for a in x.annotations)
     ]
     return [*shown, sets["doordetect"], *sets.values()], PhotoPool(empty)
+
+
+def negatives(name: str, job: Job) -> list[Path]:
+    """Validation photos that do not show the category."""
+    sets = [read_split(job.extra / source, "validation")[: job.scaled(NEGATIVES)] for source in PHOTO_SETS]
+    # DoorDetect's boxes leave out many doors and drawers.
+    usable = sets[1:] if GENERATORS[name].category.recessed else sets
+    return [
+        x.path for photos in usable for x in photos if not any(a["category"] in (name, *ROOMS) for a in x.annotations)
+    ]
 
 
 def fill_crops(name: str, backbone: Backbone, job: Job) -> None:
@@ -91,6 +106,7 @@ def build(name: str, backbone: Backbone, job: Job) -> None:
         trained.write(
             job.output, finder, data=data, terms="Several of the photo sets state no terms; see the model card."
         )
+        calibrate(job.output, negatives(name, job), torch.get_num_threads())
 
 
 if __name__ == "__main__":

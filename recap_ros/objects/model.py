@@ -63,6 +63,7 @@ class ObjectModel:
         self.solver = Solver(self.category, LayoutSpace(**model.group("layout")))
         self.finder = Finder(model, encoder.runtime)
         self._encoder = encoder
+        self._gain = float(model.metadata.get("score_gain", 1.0))
         self._model, trained_on = model, model.metadata["backbone"]
         self._vggt: list[Path] = []
         if trained_on["name"] == VGGT:
@@ -120,7 +121,8 @@ class ObjectModel:
         outline = self.solver.extent(fit.belief.pose) if self.category.recessed else estimate.rays
         box = boxes.bounds(lens.camera.project(outline @ lens.camera_from_lens))
         scores = [x.score for x in self.finder(tokens, _LEAST_SCORE) if boxes.iou(x.box, box) > _SAME_OBJECT]
-        return Sighting(lens, estimate, fit, max(scores, default=0.0) / (1 + (error / _DOUBTFUL_ERROR) ** 4))
+        score = self._gain * max(scores, default=0.0) / (1 + (error / _DOUBTFUL_ERROR) ** 4)
+        return Sighting(lens, estimate, fit, min(score, 1.0))
 
     def _near_its_box(self, reading: Reading) -> Array:
         sizes = self.solver.space.layout(reading.shape.astype(float))[reading.parts.astype(int), SIZE]
