@@ -26,7 +26,7 @@ RUNS = [*((name, 0) for name in VARIANTS), ("full", 1)]
 def fill(job: Job) -> None:
     """Render the crops to train on and those to score."""
     photos = PhotoPool([photo.path for photo in read_split(job.extra / "doordetect", "train")])
-    for seed, (name, count) in enumerate((("crops", 8000), ("held_out", 1000))):
+    for seed, (name, count) in enumerate((("crops", 3200), ("held_out", 400))):
         fill_cache(job.work / name, partial(object_sample, LAPTOPS, photos), job.scaled(count), job.device, seed=seed)
 
 
@@ -35,7 +35,7 @@ def run(job: Job, name: str, seed: int) -> Row:
     torch.manual_seed(seed)
     network = Recap(COMPACT.load()[0], LAPTOPS.category)
     VARIANTS[name](network)
-    schedule = Schedule(job.scaled(600), batch=64, rate=2e-3, seed=seed)
+    schedule = Schedule(job.scaled(240), batch=64, rate=2e-3, seed=seed)
     checkpoint = job.work / f"{name.replace(' ', '_')}_{seed}.safetensors"
     teach(network, LAPTOPS.category, TokenCache(job.work / "crops", job.device), schedule, checkpoint)
     return {"variant": name, "seed": seed, **held_out_scores(network, TokenCache(job.work / "held_out", job.device))}

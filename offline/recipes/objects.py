@@ -30,10 +30,12 @@ PHOTO_SETS = ("doordetect", "coco128", "ewaste", "laptops_web", "lsp_extended")
 SPORTS_PHOTOS = 400
 ROOMS = ("oven", "sink", "bed", "refrigerator", "microwave", "couch", "tv")
 """Photos with these tend to show doors and drawers that have no box."""
-CROPS, STEPS = 56_000, 4000
-VIEWS = {"scenes": 30_000, "close_ups": 30_000, "photos": 14_000, "photo_close_ups": 14_000}
+EFFORTS = {"laptop": (110_000, 6000), "cabinet": (26_000, 2000), "drawer": (26_000, 2000)}
+OTHERS = 20_000, 1500
+"""Crops and steps. The others start from `laptop`, which starts from nothing."""
+VIEWS = {"scenes": 19_500, "close_ups": 19_500, "photos": 9100, "photo_close_ups": 9100}
 NEGATIVES = 50
-FINDER_STEPS = 1500
+FINDER_STEPS = 600
 
 
 def training_photos(job: Job) -> tuple[list[list[Photo]], PhotoPool]:
@@ -62,14 +64,20 @@ def negatives(name: str, job: Job) -> list[Path]:
 def fill_crops(name: str, backbone: Backbone, job: Job) -> None:
     """Render the category's crops."""
     sampler = partial(object_sample, GENERATORS[name], training_photos(job)[1], side=backbone.side)
-    fill_cache(job.work / "crops", sampler, job.scaled(CROPS // backbone.cost), job.device, encoder=backbone.encoder)
+    fill_cache(
+        job.work / "crops",
+        sampler,
+        job.scaled(EFFORTS.get(name, OTHERS)[0] // backbone.cost),
+        job.device,
+        encoder=backbone.encoder,
+    )
 
 
 def build_recap(name: str, backbone: Backbone, job: Job) -> Trained:
-    """Train ReCAP on the crops. The others start from `laptop`, which takes longer for starting from nothing."""
+    """Train ReCAP on the crops."""
     start = None if name == "laptop" else read_model("laptop", "object")
     schedule = Schedule(
-        job.scaled(STEPS if start else 2 * STEPS), batch=256 // backbone.cost, rate=2e-3 / backbone.cost**0.5
+        job.scaled(EFFORTS.get(name, OTHERS)[1]), batch=256 // backbone.cost, rate=2e-3 / backbone.cost**0.5
     )
     cache = TokenCache(job.work / "crops", job.device)
     return train_recap(GENERATORS[name].category, cache, schedule, job.work / "recap.safetensors", start, backbone)

@@ -17,7 +17,7 @@ from recap_ros.objects.swatches import Swatches
 NEARLY_SHUT = 0.2
 _AJAR = 0.025
 _LEAST_POINTS = 8
-_UNKNOWN_STATE = 0.125
+_UNKNOWN_STATE = 0.175
 """A joint that a fit leaves this uncertain is known from the network's regression alone."""
 
 

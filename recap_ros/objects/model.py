@@ -31,7 +31,6 @@ from recap_ros.objects.vggt_files import VGGT, VGGT_CELLS, vggt_files
 if TYPE_CHECKING:
     from recap_ros.inference.network.deploy import Deployable
 
-_ON_PART = 0.7
 _LEAST_CELLS = 40
 _LEAST_SCORE = 0.05
 _SAME_OBJECT = 0.3
@@ -105,7 +104,7 @@ class ObjectModel:
         """
         tokens = self._encoder(lens.crop(frame.image, frame.camera))
         reading = self.read(lens.crop(frame.image, frame.camera, VGGT_CELLS)[None] if self._vggt else tokens)
-        seen = (reading.probabilities > _ON_PART) & self._near_its_box(reading)
+        seen = reading.on_parts() & self._near_its_box(reading)
         if seen.sum() < _LEAST_CELLS or (error := float(np.median(reading.errors[seen]))) > 2 * _DOUBTFUL_ERROR:
             return None
         estimate = reading.estimate(lens, seen)

@@ -10,6 +10,8 @@ from recap_ros.arrays import Array
 from recap_ros.objects.estimate import Estimate
 from recap_ros.objects.lens import Lens, cell_centres
 
+_SURE, _LIKELY = 0.7, 0.35
+_THIN_CELLS = 30
 _LEAST_HANDLE_CELLS = 3
 
 
@@ -26,6 +28,12 @@ class Reading(NamedTuple):
     coordinates: Array
     errors: Array
     handle: Array
+
+    def on_parts(self) -> Array:
+        """The cells that surely lie on their part. A part about as thin as a cell has few, so less will do there."""
+        parts = self.parts.astype(int)
+        sure = np.bincount(parts[self.probabilities > _SURE], minlength=parts.max() + 1)
+        return self.probabilities > np.where(sure < _THIN_CELLS, _LIKELY, _SURE)[parts]
 
     def estimate(self, lens: Lens, cells: Array) -> Estimate:
         """The estimate in the camera's frame, with the correspondences of the cells in a mask."""

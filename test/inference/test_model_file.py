@@ -5,6 +5,8 @@ from recap_ros.errors import RecapError
 from recap_ros.inference import model_file
 from recap_ros.inference.model_file import SHIPPED, available, read_metadata, read_model, write_model
 
+SHIPPED_OBJECTS = ["cabinet", "drawer", "eyeglasses", "laptop", "scissors", "suitcase"]
+
 
 def written(folder, name="thing"):
     path = folder / f"{name}.safetensors"
@@ -24,7 +26,7 @@ def test_the_search_path_comes_before_the_shipped_models(tmp_path, monkeypatch):
     path = written(tmp_path, "laptop")
     written(tmp_path)
     assert read_model("laptop", "object").path == path
-    assert available("object") == ["laptop", "thing"]
+    assert available("object") == [*SHIPPED_OBJECTS, "thing"]
 
 
 def test_other_weights_on_the_search_path_are_passed_over(tmp_path, monkeypatch):
@@ -32,7 +34,7 @@ def test_other_weights_on_the_search_path_are_passed_over(tmp_path, monkeypatch)
 
     monkeypatch.setenv("RECAP_MODEL_PATH", str(tmp_path))
     save_file({"weight": np.zeros(2)}, tmp_path / "model.safetensors")
-    assert available("object") == ["laptop"]
+    assert available("object") == SHIPPED_OBJECTS
     with pytest.raises(RecapError, match="not a recap_ros model"):
         read_model("model", "object")
 
@@ -57,7 +59,7 @@ def test_a_model_that_this_version_cannot_run_is_refused(tmp_path, monkeypatch, 
 
 
 def test_a_missing_model_lists_those_there_are():
-    with pytest.raises(RecapError, match="no object model 'toaster'; available: laptop"):
+    with pytest.raises(RecapError, match=f"no object model 'toaster'; available: {', '.join(SHIPPED_OBJECTS)}"):
         read_model("toaster", "object")
 
 

@@ -40,7 +40,10 @@ def trained(checkpoint, schedule=SCHEDULE, on_step=lambda step: None):
     return model.weight
 
 
-def test_ctrl_c_loses_no_step_and_the_log_has_each_once(tmp_path):
+def test_ctrl_c_loses_no_step_and_the_log_has_each_once(tmp_path, request):
+    # A shell starts its background jobs with this signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     steps = []
 
     def interrupt(step):

@@ -26,6 +26,6 @@ def evaluate_presence(data: Path, split: Split, pipeline: Pipeline) -> list[Row]
         for path in chosen:
             scene = still_scene(pipeline, read_image(path))
             counts.update({item.category for item in scene.objects} | {"person" for _ in scene.people})
-        found = {f"with a {kind}": counts[kind] for kind in (*pipeline.object_trackers, "person")}
+        found = {kind: counts[kind] for kind in (*pipeline.object_trackers, "person")}
         rows += [{"photos of": name, "photos": len(chosen), **found}] if chosen else []
     return rows

@@ -154,7 +154,7 @@ def _play(pipeline: Pipeline, clips: Sequence[Clip]) -> tuple[list[Scene], list[
 
 
 def _gaps(scenes: Sequence[Scene], references: Sequence[Scene]) -> Row:
-    """The median differences in the first object's joint and in the first person's outlines."""
+    """The median difference in the first object's joint, and the mean one in the first person's outlines."""
     gaps: dict[str, list[float]] = {"joint gap °": [], "outline gap px": []}
     for scene, reference in zip(scenes, references, strict=True):
         for ours, theirs in zip(scene.objects[:1], reference.objects, strict=False):
@@ -164,7 +164,9 @@ def _gaps(scenes: Sequence[Scene], references: Sequence[Scene]) -> Row:
             for name in person.outlines.keys() & twin.outlines.keys():
                 offsets = person.outlines[name].pixels - twin.outlines[name].pixels
                 gaps["outline gap px"].append(np.linalg.norm(offsets, axis=1).mean())
-    return {name: float(np.median(values)) for name, values in gaps.items() if values}
+    # Most limbs rest, and would make the median zero.
+    averages = zip(gaps.items(), (np.median, np.mean), strict=True)
+    return {name: float(average(values)) for (name, values), average in averages if values}
 
 
 def time_start(name: str, **options: object) -> Row:

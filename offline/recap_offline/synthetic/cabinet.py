@@ -89,7 +89,7 @@ def _appliance(rng: Generator, photos: PhotoPool, microwave: bool) -> Specimen:
     door = [Surface(top, glossy), Surface(rim, replace(shell, texture=flat(0.8 * face))), Surface(bottom, back)]
     if not microwave:
         spot = np.array([0.012, side * leaf[1] * rng.uniform(0.4, 0.7), leaf[2] * rng.uniform(-0.05, 0.25)])
-        door += _controls(rng, shell, grey(rng, 10, 200), spot, *rng.uniform(0.06, 0.14, 2), 0.012)
+        door += _controls(rng, shell, grey(rng, 10, 200), spot, rng.uniform(0.06, 0.14), rng.uniform(0.06, 0.14), 0.012)
     style = HandleStyle.any(rng, shell, "bar bar bow rail none none" if microwave else "bar bow knob cup none")
     style = replace(style, length=leaf[2] * rng.uniform(0.5, 0.9) if microwave else style.length)
     handle = style.at(side * leaf[1] * rng.uniform(0.85, 0.94), 0, 0.9 * leaf[2], microwave or rng.random() < 0.7)

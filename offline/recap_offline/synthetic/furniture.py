@@ -57,7 +57,9 @@ def built_in(rng: Generator, photos: PhotoPool, kind: str) -> Specimen:
             made[cell] = fronts.door(rng, style, size, closed, mirrored), rigid(None, centre)
         if cell in made:
             seams.append(
-                fronts.border(*(size[1:] + 2 * seam), seam, -0.002, 0.0002).moved(rigid(None, centre * (0, 1, 1)))
+                fronts.border(size[1] + 2 * seam, size[2] + 2 * seam, seam, -0.002, 0.0002).moved(
+                    rigid(None, centre * (0, 1, 1))
+                )
             )
         if cell.kind == "shelf" or (cell.kind == CABINET.name and made[cell][0].articulation.states[0]):
             carcass += shelves(rng, photos, style.inside, centre - size / 2, centre + size / 2 - (0.04, 0, 0))

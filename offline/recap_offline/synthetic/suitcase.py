@@ -94,7 +94,7 @@ def _tray(
     _, rim, bottom = slab(size, radius, (0, bevel))
     inner = [mesh.moved(rigid(None, (0, 0, floor / 2))) for mesh in slab(hollow, radius - wall, (0, bevel))[1:]]
     rings = [
-        rounded_rectangle(*box[:2], min(max(r, 0), box[:2].min() / 2))[0]
+        rounded_rectangle(box[0], box[1], min(max(r, 0), box[:2].min() / 2))[0]
         for box, r in ((size, radius), (hollow, max(radius - wall, bevel)))
     ]
     edge = loft(np.dstack([np.stack(rings), np.full((2, len(rings[0])), size[2] / 2)]))

@@ -15,7 +15,7 @@ from recap_ros.objects.looks import look_at_box
 from recap_ros.objects.tracker import NEW_SCORE
 from recap_ros.pipeline import Pipeline
 
-_MOST_GAIN = 1.4
+_MOST_GAIN = 2.0
 _FALSE_SHARE = 0.005
 
 
