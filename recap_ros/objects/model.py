@@ -44,13 +44,15 @@ _BEYOND_BOX = 0.2
 class Sighting:
     """What one crop shows: ReCAP's estimate, the fit to it, and a score that it is an object of the category.
 
-    The score is the finder's for that same object, lowered as far as ReCAP expects its own points to be wrong.
+    The score is the finder's for that same object, lowered as far as ReCAP expects its own points to be wrong. It
+    includes the model's `gain`.
     """
 
     lens: Lens
     estimate: Estimate
     fit: Fit
     score: float
+    gain: float = 1.0
 
 
 class ObjectModel:
@@ -121,7 +123,7 @@ class ObjectModel:
         box = boxes.bounds(lens.camera.project(outline @ lens.camera_from_lens))
         scores = [x.score for x in self.finder(tokens, _LEAST_SCORE) if boxes.iou(x.box, box) > _SAME_OBJECT]
         score = self._gain * max(scores, default=0.0) / (1 + (error / _DOUBTFUL_ERROR) ** 4)
-        return Sighting(lens, estimate, fit, min(score, 1.0))
+        return Sighting(lens, estimate, fit, min(score, 1.0), self._gain)
 
     def _near_its_box(self, reading: Reading) -> Array:
         sizes = self.solver.space.layout(reading.shape.astype(float))[reading.parts.astype(int), SIZE]

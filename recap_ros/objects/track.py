@@ -167,7 +167,8 @@ class Track:
         sigmas = carried.distance(sighting.fit.belief) if sighting else math.inf
         # A shut object can look like any box, so a fit in just the expected place needs no good score.
         least = _KEEP_SCORE if sigmas > _EXPECTED_SIGMAS else 0.0 if followed else _FAINT_SCORE
-        if sighting is None or sighting.score < least:
+        # The gain is for starting tracks. With it, a plain card in a box's place would keep one alive.
+        if sighting is None or sighting.score < least * sighting.gain:
             self.key = replace(self.key, measured=self.key.measured & ~self.key.plain)
             self.observed = self.observed & self.key.measured
             return followed and self._change <= 1 and (self._motion <= 1 or self._recently_confirmed(frame))
