@@ -165,8 +165,7 @@ def _gaps(scenes: Sequence[Scene], references: Sequence[Scene]) -> Row:
                 offsets = person.outlines[name].pixels - twin.outlines[name].pixels
                 gaps["outline gap px"].append(np.linalg.norm(offsets, axis=1).mean())
     # Most limbs rest, and would make the median zero.
-    averages = zip(gaps.items(), (np.median, np.mean), strict=True)
-    return {name: float(average(values)) for (name, values), average in averages if values}
+    return {name: float(np.median(x) if name == "joint gap °" else np.mean(x)) for name, x in gaps.items() if x}
 
 
 def time_start(name: str, **options: object) -> Row:

@@ -32,7 +32,7 @@ Boxes = list[tuple[str, Array]]
 
 def close_up_sample(generators: Sequence[ShapeGenerator], photos: PhotoPool, rng: Generator) -> Sample:
     """A crop like the tracker's, of an object or of something else."""
-    generator = generators[rng.integers(len(generators))]
+    generator = generators[int(rng.integers(len(generators)))]
     # With several categories, each one's objects are negatives for the others.
     if rng.random() < 0.8 - 0.3 / len(generators):
         specimen, shot = object_crop(generator, photos, rng)
@@ -45,11 +45,11 @@ def close_up_sample(generators: Sequence[ShapeGenerator], photos: PhotoPool, rng
 
 def scene_sample(generators: Sequence[ShapeGenerator], photos: PhotoPool, rng: Generator) -> Sample:
     """A wide view of up to three objects among things that resemble them."""
-    first = generators[rng.integers(len(generators))]
+    first = generators[int(rng.integers(len(generators)))]
     objects: list[tuple[ShapeGenerator, Specimen, Array]] = []
     subjects: list[Subject] = []
     for side in (0, -1, 1):
-        generator = first if not side or rng.random() < 0.5 else generators[rng.integers(len(generators))]
+        generator = first if not side or rng.random() < 0.5 else generators[int(rng.integers(len(generators)))]
         if side and (rng.random() > 0.45 or generator.category.recessed):
             continue
         gap = (subjects[0].clearance + 0.7 * generator.category.width) * rng.uniform(0.95, 1.7) if side else 0.0
