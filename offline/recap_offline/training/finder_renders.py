@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from recap_offline.evaluation.examples import mask_box
 from recap_offline.synthetic.props import assembly
 from recap_offline.synthetic.render import placed
 from recap_offline.synthetic.specimen import ShapeGenerator, Specimen
@@ -90,8 +91,7 @@ def _boxes(
     if not mask.any():
         return []
     if not category.recessed:
-        box = boxes.from_xywh(np.array(cv2.boundingRect(mask.astype(np.uint8)), float))
-        return [(category.name, box * side / len(mask) - 0.5)]
+        return [(category.name, (mask_box(mask) + 0.5) * side / len(mask) - 0.5)]
     camera = Camera.from_fov(side, side, 2 * np.arctan(reach))
     fronts = [(category.name, category.extent(specimen.articulation)), *specimen.neighbours]
     seen = [(name, apply(camera_from_base, extent)) for name, extent in fronts]

@@ -49,12 +49,9 @@ class RecapObjective(nn.Module):
 
     def forward(self, batch: Batch, rng: np.random.Generator, done: float) -> dict[str, Tensor]:
         """The weighted loss terms, `done` being the share of the training that is over."""
-        turns = Rotation.from_quat(rng.normal(size=(len(batch["tokens"]), 4))).as_matrix()
+        matrices = Rotation.from_quat(rng.normal(size=(len(batch["tokens"]), 4))).as_matrix()
+        turns = torch.tensor(matrices, dtype=torch.float32).to(self.axes.device)
         object_share = 0.5 ** (1 + int(done * _OBJECT_HALVINGS))
-        return self.terms(batch, torch.tensor(turns, dtype=torch.float32).to(self.axes.device), object_share)
-
-    def terms(self, batch: Batch, turns: Tensor, object_share: float) -> dict[str, Tensor]:
-        """`forward`, for these (B, 3, 3) turns of the clouds (Eq. 24)."""
         scales = 0.9 + 0.2 * torch.rand(len(turns), 1, 1, device=turns.device)
         prediction = self.network.predict(drop_channels(batch["tokens"], 0.05), turns * scales)
         with torch.autocast(turns.device.type, enabled=False):
