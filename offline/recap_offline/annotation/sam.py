@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +13,7 @@ from recap_ros.arrays import Array, Image
 from recap_ros.errors import RecapError
 from recap_ros.geometry.boxes import bounds, clip
 from recap_ros.geometry.resample import shrink
+from recap_ros.inference.hub import checkpoint
 from recap_ros.inference.runtime import Runtime
 
 if TYPE_CHECKING:
@@ -45,19 +45,10 @@ class Prompt:
 
 def sam_folder() -> Path:
     """The folder `RECAP_SAM`, else the model's folder in the hub's cache, which is filled once."""
-    if folder := os.environ.get("RECAP_SAM"):
-        if missing := [name for name in _FILES if not (Path(folder).expanduser() / name).is_file()]:
-            raise RecapError(f"RECAP_SAM is {folder}, which lacks the {missing[0]} of {MODEL}")
-        return Path(folder).expanduser()
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return [Path(hf_hub_download(MODEL, name, revision=REVISION)) for name in _FILES][-1].parent
-    except Exception as error:
-        raise RecapError(
-            f"cannot download {MODEL} ({type(error).__name__}); "
-            f"connect once, or set RECAP_SAM to a folder that holds its {' and '.join(_FILES)}"
-        ) from error
+    paths = [checkpoint(MODEL, "RECAP_SAM", REVISION, name) for name in _FILES]
+    if missing := [path for path in paths if not path.is_file()]:
+        raise RecapError(f"RECAP_SAM is {missing[0].parent}, which lacks the {missing[0].name} of {MODEL}")
+    return paths[0].parent
 
 
 class Segmenter:
