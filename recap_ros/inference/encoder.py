@@ -14,7 +14,7 @@ from recap_ros.arrays import Array, Image
 from recap_ros.errors import RecapError
 from recap_ros.inference import hub
 from recap_ros.inference.runtime import Runtime
-from recap_ros.inference.tokens import CROP, CROP_CELLS, ENCODER, PATCH, REVISION, WIDTH
+from recap_ros.inference.tokens import CROP, CROP_CELLS, ENCODER, PATCH, REVISION, TOKEN_WIDTH, WIDTH
 
 if TYPE_CHECKING:
     from recap_ros.inference.network.deploy import Deployable
@@ -54,10 +54,20 @@ class Encoder:
 
         self._network = runtime.load(build, f"{REVISION} {checkpoint.stat().st_size}")
 
-    def __call__(self, image: Image) -> Array:
-        """The (1, H / 14, W / 14, TOKEN_WIDTH) tokens of an image whose sides are multiples of 14."""
-        positions = self._positions(image.shape[0] // PATCH, image.shape[1] // PATCH)
-        return self._network(np.ascontiguousarray(image)[None], positions)[0]
+    def __call__(self, image: Image, cells: Array | None = None) -> Array:
+        """The (1, H / 14, W / 14, TOKEN_WIDTH) tokens of an image whose sides are multiples of 14.
+
+        A CPU spends time only on a mask of `cells`, and leaves the other tokens zero. A GPU would gain nothing by it.
+        """
+        rows, columns = image.shape[0] // PATCH, image.shape[1] // PATCH
+        positions = self._positions(rows, columns)
+        if cells is None or self.runtime.device != "cpu":
+            return self._network(np.ascontiguousarray(image)[None], positions)[0]
+        tokens = np.zeros((1, rows, columns, TOKEN_WIDTH), np.float32)
+        if cells.any():
+            column = image.reshape(rows, PATCH, columns, PATCH, 3).swapaxes(1, 2)[cells].reshape(1, -1, PATCH, 3)
+            tokens[0, cells] = self._network(column, positions[cells][:, None])[0][0, :, 0]
+        return tokens
 
     def _resized_table(self, rows: int, columns: int) -> Array:
         groups = np.split(self._table, WIDTH // 4, axis=2)

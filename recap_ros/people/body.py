@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -57,18 +58,22 @@ class Body:
         return replace(self, joints=joints, fits=fits)
 
 
-def measure(limbs: Limbs, image: Image, reading: Reading, iterations: int, trim: bool = True) -> Body:
-    """Fit the limbs to a reading. The joints of a limb that fits are the fit's."""
+def measure(
+    limbs: Limbs, image: Image, reading: Reading, iterations: int, trim: bool = True, kept: Mapping[str, Fit] = {}
+) -> Body:
+    """Fit the limbs to a reading, but for those whose fits are `kept`. The joints of a limb that fits are the fit's."""
     metre = apparent_scale(reading.joints, reading.joint_scores, reading.box)
     joints, starts = as_complex(reading.joints), {}
-    views = {parts: View.of(image, reading, parts) for parts in {limb.model.parts for limb in limbs.values()}}
-    for name, limb in limbs.items():
+    wanted = {name: limb for name, limb in limbs.items() if name not in kept}
+    views = {parts: View.of(image, reading, parts) for parts in {limb.model.parts for limb in wanted.values()}}
+    for name, limb in wanted.items():
         model, view = limb.model, views[limb.model.parts]
         chain, scores = chain_of(limb.rows, joints, reading.joint_scores, metre)
         if start := start_pose(model.shape, view, chain, scores, model.shape.radius * metre, limb.side == "right"):
             starts[name] = start
 
     def rivals(name: str, poses: dict[str, Pose]) -> list[Pose]:
+        poses = poses | {key: item.pose for key, item in kept.items()}
         return [pose for key, pose in poses.items() if key != name and limbs[key].model is limbs[name].model]
 
     fits, poses = {}, {name: pose for name, (pose, _) in starts.items()}
@@ -83,6 +88,7 @@ def measure(limbs: Limbs, image: Image, reading: Reading, iterations: int, trim:
         seen = item.seen if limbs[name].side else np.array([item.seen[0], model.shape.stations.max()])
         pose = trimmed(model.shape, views[model.parts], item.pose, rivals(name, poses))
         fits[name] = replace(item, pose=pose, seen=seen)
+    fits = {name: item for name in limbs if (item := fits.get(name) or kept.get(name))}
     # The network's box often cuts an outstretched arm, which the next crop has to show.
     spines = (as_pixels(item.spine(limbs[name].model.shape)) for name, item in fits.items())
     box = boxes.clip(boxes.bounds(np.concatenate([reading.box.reshape(2, 2), *spines])), *image.shape[1::-1])
@@ -102,6 +108,8 @@ def blend(limbs: Limbs, carried: Body, measured: Body, resting: set[str]) -> Bod
         blended = replace(new, pose=pose, offsets=old.offsets + _GAIN * (new.offsets - old.offsets))
         fits[name] = old if name in resting and new.score < old.score + _BETTER else blended
     joints = corrected(carried.joints, measured.joints)
+    if resting >= fits.keys() and fits:
+        joints = np.where(np.abs(joints - carried.joints) < _SURPRISE * measured.size, carried.joints, joints)
     scores = carried.scores + _SCORE_GAIN * (measured.scores - carried.scores)
     # A joint that is not measured has no place, however sure it was before.
     scores = np.where(measured.scores < SEEN / 2, measured.scores, scores)

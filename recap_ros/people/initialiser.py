@@ -32,6 +32,8 @@ JOINT_CELLS = 2 * CROP_CELLS
 PART_CELLS = 4 * CROP_CELLS
 DETAIL = 2 * PART_CELLS
 """The side of the small copy of the crop from which the head takes edges."""
+SAME_PEAK = 3.0
+"""Two peaks within this many cells are of one joint."""
 
 _MARGIN = 1.2
 _SMALLEST_SPAN = 16.0
@@ -41,8 +43,6 @@ _SAME_PERSON = 0.25
 _PLAIN, _PLAIN_JOINTS = 0.6, 6
 _FLESH = 0.08
 _PEAK_REACH = 2
-_SAME_PEAK = 3.0
-"""Two peaks within this many cells are of one joint."""
 _FOREARMS = np.array([[COCO_JOINTS.index(f"{side}_{x}") for x in ("elbow", "wrist")] for side in ("left", "right")])
 
 
@@ -100,13 +100,16 @@ class Initialiser:
         """Who may be in an encoded image, best first. `read` confirms them."""
         return self._finder(tokens, _CANDIDATE)
 
-    def read(self, image: Image, box: Array, mirror: bool = False) -> Reading:
-        """Read the person in a (4,) box of an image. With `mirror` the network sees the crop in a mirror."""
+    def read(self, image: Image, box: Array, mirror: bool = False, cells: Array | None = None) -> Reading:
+        """Read the person in a (4,) box of an image. With `mirror` the network sees the crop in a mirror.
+
+        With a mask of the crop's `cells`, it looks at those alone.
+        """
         image_from_crop = crop_around(box)
         if mirror:
             image_from_crop = image_from_crop @ np.array([[-1, 0, CROP - 1], [0, 1, 0], [0, 0, 1]])
         pixels = warp(image, image_from_crop, CROP, CROP)
-        tokens = self._encoder(pixels)
+        tokens = self._encoder(pixels, cells)
         (heat,), (parts,) = self._body(tokens, detail_of(pixels)[None], box_shape(box)[None])
 
         height, width = image.shape[:2]
@@ -117,14 +120,14 @@ class Initialiser:
         person = best_match(found, boxes.clip(box, width, height))
         if mirror:
             heat, parts, image_from_crop = heat[:, ::-1, MIRRORED], parts[:, ::-1], crop_around(box)
-        cells, scores = peaks(np.ascontiguousarray(heat))
-        joints = moved(cells, image_from_crop @ crop_from_map(JOINT_CELLS))
+        places, scores = peaks(np.ascontiguousarray(heat))
+        joints = moved(places, image_from_crop @ crop_from_map(JOINT_CELLS))
         scores *= inside(joints, width, height)
         witnesses = scores
         if is_lone_arm(scores):
-            scores = _one_sided(cells, scores)
+            scores = _one_sided(places, scores)
             # With the elbow out of view, the map is the wrist's only second witness.
-            x, y = (cells[scores.argmax()] * PART_CELLS / JOINT_CELLS).astype(int)
+            x, y = (places[scores.argmax()] * PART_CELLS / JOINT_CELLS).astype(int)
             witnesses = np.append(scores, parts[y, x, PARTS.index("lower_arm")])
         # A coat on a chair can pass for a person's box, but seldom has joints.
         score, extent = person.score * float(np.sort(witnesses)[-2:].prod()), person.box
@@ -144,28 +147,10 @@ def is_lone_arm(scores: Array) -> bool:
 def _one_sided(cells: Array, scores: Array) -> Array:
     """The scores with those of an arm that the network divides between left and right given to the likelier side."""
     likelier, other = _FOREARMS[np.argsort(-scores[_FOREARMS].sum(1))]
-    shared = scores[other] * (np.linalg.norm(cells[likelier] - cells[other], axis=1) < _SAME_PEAK)
+    shared = scores[other] * (np.linalg.norm(cells[likelier] - cells[other], axis=1) < SAME_PEAK)
     scores = scores.copy()
     scores[likelier], scores[other] = (scores[likelier] + shared).clip(max=1), scores[other] - shared
     return scores
-
-
-def merged(first: Reading, second: Reading) -> Reading:
-    """The mean of two readings of one person, on the second one's map. Where joints disagree, the surer one counts."""
-    scale = second.image_from_map[0, 0] / first.image_from_map[0, 0]
-    shift = (second.image_from_map[:, 2] - first.image_from_map[:, 2]) / first.image_from_map[0, 0]
-    parts = second.parts + warp(first.parts, np.c_[scale * np.eye(2), shift], *second.parts.shape[:2])
-    weights = np.stack([first.joint_scores, second.joint_scores]) ** 2 + 1e-9
-    reach = _SAME_PEAK * first.image_from_map[0, 0] * PART_CELLS / JOINT_CELLS
-    agreed = np.linalg.norm(first.joints - second.joints, axis=1) < reach
-    share = np.where(agreed, weights[1] / weights.sum(0), weights.argmax(0))[:, None]
-    return replace(
-        second,
-        score=max(first.score, second.score),
-        joints=first.joints + share * (second.joints - first.joints),
-        joint_scores=(first.joint_scores + second.joint_scores) / 2,
-        parts=parts / parts.sum(2, keepdims=True).clip(min=1e-6),
-    )
 
 
 def crop_around(box: Array) -> Array:

@@ -34,6 +34,8 @@ _PRIOR_EASING, _DEPTH_EASING, _VELOCITY_EASING = 0.1, 0.03, 0.08
 _REST_EASING = 1.0
 _REST = 1e-5
 """Someone none of whose limbs turns by these radians from one frame to the next is at rest, and smoothed harder."""
+_SETTLING, _HELD = 0.6, 0.025
+"""After these seconds at rest, their points are held until one is this many metres off."""
 _JUMP = 0.15
 """A distance that is this many metres from its prediction is taken as it is."""
 
@@ -122,8 +124,8 @@ class _Lift:
     def __init__(self) -> None:
         self.ranger, self.build = Ranger(), Build()
         self.stamp = self._gauged = -math.inf
-        self._points, self._velocities, self._rays = np.zeros((3, COUNT, 3))
-        self._seen = np.zeros(COUNT, bool)
+        self._points, self._shown, self._velocities, self._rays = np.zeros((4, COUNT, 3))
+        self._seen, self._rested = np.zeros(COUNT, bool), 0.0
         self._fixed_from_camera: Array | None = None
         self._lengths, self._readings = np.array(Build()), np.ones(len(Build()))
 
@@ -131,15 +133,15 @@ class _Lift:
         """Smoothed points (19, 3) near these distances along the unit rays, and their velocities."""
         seconds, points, velocities = frame.stamp - self.stamp, self._points, self._velocities
         if seconds > _INTERRUPTED:
-            points, velocities = rays * ranges[:, None], np.zeros((COUNT, 3))
+            points, velocities, self._rested = rays * ranges[:, None], np.zeros((COUNT, 3)), 0.0
         else:
             if frame.fixed_from_camera is not None and self._fixed_from_camera is not None:
                 motion = (invert(frame.fixed_from_camera) @ self._fixed_from_camera)[:3].T
                 points, velocities = points @ motion[:3] + motion[3], velocities @ motion[:3]
             turns = np.abs(rays - self._rays)[seen & _LIMBS]
             moving = not len(turns) or bool(turns.max() > _REST)
-            velocities = velocities * moving
-            easings = (_DEPTH_EASING, _PRIOR_EASING) if moving else (_REST_EASING, _REST_EASING)
+            velocities, self._rested = velocities * moving, 0.0 if moving else self._rested + seconds
+            easings = np.maximum((_DEPTH_EASING, _PRIOR_EASING), min(self._rested, _REST_EASING))
             expected = points + seconds * velocities
             surprise = ranges - np.einsum("ij,ij->i", expected, rays)
             doubt = np.where(measured, *(math.exp(-seconds / easing) for easing in easings))
@@ -148,11 +150,13 @@ class _Lift:
             steady = (self._seen & (np.abs(surprise) < 2 * _JUMP))[:, None]
             rate = -math.expm1(-seconds / _VELOCITY_EASING) / seconds
             velocities = (velocities + rate * (points - expected)) * steady
+        held = self._rested > _SETTLING and np.abs(points - self._shown)[seen].max(initial=0) < _HELD
+        self._shown = rays * np.linalg.norm(self._shown, axis=1, keepdims=True) if held else points
         self._points, self._velocities, self._seen, self._rays = points, velocities, seen, rays
         self.stamp, self._fixed_from_camera = frame.stamp, frame.fixed_from_camera
         if frame.stamp - self._gauged >= _GAUGE_PERIOD:
             self._gauge(points, seen)
-        return points.copy(), velocities.copy()
+        return self._shown.copy(), velocities * (not held)
 
     def _gauge(self, points: Array, seen: Array) -> None:
         """Average the bones, relative to the person's size, and change the build when one is clearly different."""

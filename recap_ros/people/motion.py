@@ -26,7 +26,7 @@ _MARGIN = 4.0
 _WINDOW = (7, 7)
 _LEVELS = 2
 _CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)
-_MISMATCH = 14.0
+_MISMATCH = 25.0
 """The mean difference of grey levels at which a window counts half."""
 _CHANGED = 40.0
 """The difference of levels at which a colour counts as half changed."""
@@ -39,15 +39,15 @@ _SPINE = np.eye(4)[PLACES.astype(int).clip(max=2)] + (PLACES - PLACES.astype(int
 _ZIGZAG = 0.4j * (-1.0) ** np.arange(len(PLACES))
 _OUTER = PLACES > 1.4
 _OUTLIER = 0.25
-_STIFFNESS = 0.1 * (np.diff(np.eye(4), axis=0).T @ np.diff(np.eye(4), axis=0) + 0.1 * np.eye(4))
-"""The quadratic form by which a joint with no good probe moves like its neighbours."""
+_STIFFNESS = 0.05 * np.diff(np.eye(4), axis=0).T @ np.diff(np.eye(4), axis=0) + np.diag([2.0, 0.01, 0.01, 0.01])
+"""The quadratic form by which a root stays with the trunk, and a joint with no good probe with its neighbours."""
 _REWEIGHTINGS = 2
 
 
 def carried(limbs: Limbs, body: Body, before: Array, after: Array, resting: set[str]) -> Body:
     """The body of the grey image `before`, in the grey image `after`. The `resting` limbs stay where they are."""
     seen = np.flatnonzero(body.scores >= SEEN)
-    if not len(seen):
+    if not len(seen) or (body.fits and resting >= body.fits.keys()):
         return body
     names = [name for name in body.fits if limbs[name].side and name not in resting]
     probes, shown = _probes(limbs, body, names)

@@ -8,24 +8,28 @@ import numpy as np
 
 from recap_ros.arrays import Array
 from recap_ros.frame import Frame
-from recap_ros.people.anatomy import Limbs
+from recap_ros.outlines.points import as_complex
+from recap_ros.people.anatomy import SHOULDERS, Limbs
 from recap_ros.people.body import Body, blend, eased, lags
+from recap_ros.people.fitter import Fit
+from recap_ros.people.focus import focus
 from recap_ros.people.identity import Likeness
-from recap_ros.people.initialiser import Reading, is_lone_arm
+from recap_ros.people.initialiser import SEEN, Reading, is_lone_arm
 from recap_ros.people.motion import carried, drift, looks_of
 from recap_ros.people.report import Reporter
 from recap_ros.people.rest import Rest
 from recap_ros.people.result import Sighting
 from recap_ros.people.twins import changed_side
 
-_USUAL_DRIFT = 0.15
-_DRIFT = 0.06
+_USUAL_DRIFT = 0.2
+_DRIFT = 0.03
 """A keyframe is due when the drift beyond the usual, times its seconds, adds up to this."""
-_TRAVEL = 14.0
+_TRAVEL = 5.0
 """Or when a joint has gone this many sizes."""
 _EASING = 0.06
 """The time constant with which a keyframe's small corrections reach the output."""
 _SETTLED = 4 * _EASING
+_SAME_PLACE = 0.7
 _SIDE_VOTES = 2
 """The keyframes in a row for which a track holds its sides against the network."""
 
@@ -61,6 +65,17 @@ class Track:
         settled = frame.stamp - self.likeness.stamp > _SETTLED
         self._lags = {} if settled else {name: lag * math.exp(-seconds / _EASING) for name, lag in self._lags.items()}
 
+    def focus(self, frame: Frame) -> Array | None:
+        """The cells that a keyframe must look at; all of them if the last one showed nobody."""
+        return focus(self.body.box, self.reading, self._grey, frame.grey) if math.isinf(self.missed_since) else None
+
+    def settled(self, reading: Reading) -> dict[str, Fit]:
+        """The fits of the limbs that rest where a reading has them, which need no new fit."""
+        gaps = np.abs(self.body.joints - as_complex(reading.joints)) / self.body.size
+        wrong = np.where(reading.joint_scores >= SEEN, gaps > _SAME_PLACE, self.body.scores > 2 * SEEN)
+        resting = self._resting & self.body.fits.keys()
+        return {x: self.body.fits[x] for x in resting if not wrong[self._limbs[x].rows or SHOULDERS].any()}
+
     def sided(self, reading: Reading) -> Reading:
         """A reading with this track's left and right, unless the network has insisted. It cannot for a lone arm."""
         if not changed_side(self.body, reading):
@@ -86,6 +101,7 @@ class Track:
         return self._report(eased(self._limbs, self.body, self._lags), frame.camera.width, frame.camera.height)
 
     def _begin(self, reading: Reading, frame: Frame) -> None:
-        self.reading, self._looks = reading, looks_of(self._limbs, self.body, frame.image)
+        self.reading, self._grey = reading, frame.grey
+        self._looks = looks_of(self._limbs, self.body, frame.image)
         self._rest.watch(self._limbs, self.body, frame.grey, self.body.fits.keys() - self._resting)
         self.urgency, self.missed_since = 0.0, math.inf

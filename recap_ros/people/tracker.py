@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -13,11 +13,12 @@ from recap_ros.inference.encoder import Encoder
 from recap_ros.inference.finder import Detection
 from recap_ros.people.anatomy import read_limbs
 from recap_ros.people.body import Body, measure
-from recap_ros.people.fitter import ITERATIONS
+from recap_ros.people.fitter import ITERATIONS, Fit
 from recap_ros.people.identity import Likeness, new_ids
-from recap_ros.people.initialiser import PRESENT, SEEN, Initialiser, Reading, merged
+from recap_ros.people.initialiser import PRESENT, SEEN, Initialiser, Reading
 from recap_ros.people.lifter import Lifter
 from recap_ros.people.motion import looks_of
+from recap_ros.people.opinions import merged, studied
 from recap_ros.people.result import Person
 from recap_ros.people.track import Track
 from recap_ros.people.twins import changed_side, same_person, without_twin_limbs
@@ -100,11 +101,13 @@ class PeopleTracker:
     def _refresh(self, track: Track, frame: Frame) -> None:
         if track not in self.tracks:
             return
-        reading = self.initialiser.read(frame.image, track.body.box)
+        cells = track.focus(frame) if self.keyframe_period else None
+        reading = self.initialiser.read(frame.image, track.body.box, cells=cells)
         if not _shows(reading, PRESENT):
             track.missed_since, track.urgency = min(track.missed_since, frame.stamp), _OVERDUE
             return
-        body, likeness = self._measure(sided := track.sided(reading), frame)
+        sided = track.sided(reading)
+        body, likeness = self._measure(sided, frame, track.settled(sided))
         neighbours = self._neighbours(track)
         owner = min(
             [track, *neighbours, *self._hidden], key=lambda x: x.likeness.distance(likeness) - _LIKELIER * (x is track)
@@ -130,11 +133,13 @@ class PeopleTracker:
         outline = measure(self.limbs, frame.image, reading, 0)
         if self._tracked(outline):
             return
-        # A still has no later keyframe to average with, so it gets a second opinion at once.
+        # A still has no later keyframe to average with, so it gets more opinions at once.
         if self._before is None or _outgrown(detection.box, outline.box):
             second = self.initialiser.read(frame.image, outline.box, mirror=True)
             if _shows(second, PRESENT):
                 reading = merged(reading, second.exchanged() if changed_side(outline, second) else second)
+        if self._before is None:
+            reading = studied(self.initialiser, frame.image, reading, outline.box)
         body, likeness = self._measure(reading, frame)
         # A track that has fallen behind its person must not get a double.
         for track in [track for track in self.tracks if track.likeness.distance(likeness) < _FAMILIAR]:
@@ -154,8 +159,8 @@ class PeopleTracker:
             name = next(self._ids)
         self.tracks.append(Track(self.limbs, name, reading, body, likeness, frame))
 
-    def _measure(self, reading: Reading, frame: Frame) -> tuple[Body, Likeness]:
-        body = measure(self.limbs, frame.image, reading, self.iterations)
+    def _measure(self, reading: Reading, frame: Frame, kept: Mapping[str, Fit] = {}) -> tuple[Body, Likeness]:
+        body = measure(self.limbs, frame.image, reading, self.iterations, kept=kept)
         return body, Likeness.of(body, looks_of(self.limbs, body, frame.image), frame.stamp)
 
     def _hide(self, track: Track) -> None:

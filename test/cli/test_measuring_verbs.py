@@ -28,5 +28,6 @@ def test_the_benchmark_compares_tracking_with_the_network_on_every_frame():
     row = time_clips("small", pipeline, [frames.copy])
     assert row["frames"] == 8
     assert 0 < row["joint gap °"] < 3
-    assert 0 < row["outline gap px"] < 8
+    assert 0 < row["arm gap px"] < 8
+    assert 0.7 < row["outline IoU"] < 1
     assert pipeline.people_tracker.keyframe_period == period

@@ -26,6 +26,16 @@ def test_deployed_tokens_match_the_float_encoder_at_any_size(device):
         assert np.mean(encoder(image) * exact(torch.tensor(image[None])).numpy()) > 0.97
 
 
+def test_a_mask_of_cells_gives_their_tokens_in_their_places_and_zeros_elsewhere():
+    encoder, image = Encoder(Runtime()), shrink(next(read_video(CLIP)).image, 224, 168)
+    whole, cells = encoder(image), np.random.default_rng(0).random((12, 16)) < 0.7
+    np.testing.assert_allclose(encoder(image, np.ones_like(cells)), whole, atol=1e-4)
+    some = encoder(image, cells)[0]
+    assert np.mean(some[cells] * whole[0, cells]) > 0.85
+    assert not some[~cells].any()
+    assert not encoder(image, np.zeros_like(cells)).any()
+
+
 def test_a_warm_start_does_not_import_torch():
     script = "import sys; from recap_ros.pipeline import Pipeline; Pipeline(); print('torch' in sys.modules)"
     runs = [subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True) for _ in "12"]

@@ -18,10 +18,8 @@ from recap_ros.people.initialiser import (
     PRESENT,
     SEEN,
     Initialiser,
-    Reading,
     best_match,
     crop_around,
-    merged,
     moved,
     peaks,
 )
@@ -72,17 +70,6 @@ def test_a_clearer_neighbour_does_not_take_over_the_reading():
     own, neighbour = Detection(box + 2, 0.5), Detection(box + np.array([18, 0, 18, 0]), 0.9)
     assert best_match([neighbour, own], box) is own
     assert best_match([Detection(box + 90, 0.9)], box).score == 0
-
-
-def test_merged_readings_meet_where_they_agree_and_follow_the_surer_one_where_not():
-    def reading(x, score, part, origin):
-        joints, parts = np.zeros((17, 2)), np.zeros((64, 64, 7), np.float32)
-        joints[:2, 0], parts[..., part] = x, 1
-        return Reading(0.5, np.zeros(4), joints, np.full(17, score), parts, np.array([[1.0, 0, origin], [0, 1, 0]]))
-
-    both = merged(reading((10, 10), 0.8, 1, 0), reading((15, 50), 0.4, 2, 32))
-    np.testing.assert_allclose(both.joints[:2, 0], (11, 10))
-    np.testing.assert_allclose(both.parts[9, [9, 50], 2], (0.5, 1))
 
 
 @needs_photos

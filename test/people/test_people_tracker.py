@@ -23,10 +23,11 @@ class Stage:
     def __init__(self, monkeypatch, limbs):
         monkeypatch.setattr(module, "Initialiser", lambda *_: self)
         monkeypatch.setattr(module, "read_limbs", lambda *_: limbs)
+        monkeypatch.setattr(module, "studied", lambda _initialiser, _image, reading, _box: reading)
         self.tracker, self.reads = module.PeopleTracker(None), []
         self.image, self.noise, self.confused = np.zeros((240, 400, 3), np.uint8), 0, False
 
-    def read(self, image, box, mirror=False):
+    def read(self, image, box, mirror=False, cells=None):
         self.reads[-1] += 1
         readings = [figure.reading(1.0, len(self.reads)) for figure in self.figures]
         nobody = Reading(0.0, box, np.zeros((17, 2)), np.zeros(17), np.zeros((64, 64, 7)), np.eye(3)[:2])

@@ -13,8 +13,9 @@ from recap_ros.outlines.points import as_pixels
 from recap_ros.people.anatomy import read_limbs
 from recap_ros.people.body import measure
 from recap_ros.people.fitter import ITERATIONS
-from recap_ros.people.initialiser import Initialiser, merged
+from recap_ros.people.initialiser import Initialiser
 from recap_ros.people.lifting import apparent_scale
+from recap_ros.people.opinions import merged, studied
 from recap_ros.people.result import COCO_JOINTS
 
 ARM = 0.55
@@ -38,8 +39,9 @@ class Refitter:
         self._limbs = {name: limb for name, limb in read_limbs().items() if limb.side}
 
     def __call__(self, image: Image, box: Array) -> Refit:
-        """Time matters less here than on a robot, so the initialiser also looks in a mirror."""
+        """Time matters less here than on a robot, so the initialiser also looks in a mirror, and closer."""
         reading = merged(*(self._initialiser.read(image, box, mirror) for mirror in (False, True)))
+        reading = studied(self._initialiser, image, reading, box)
         body = measure(self._limbs, image, reading, ITERATIONS, trim=False)
         fitted = np.isin(np.arange(len(COCO_JOINTS)), [self._limbs[name].rows for name in body.fits])
         metre = apparent_scale(reading.joints, reading.joint_scores, reading.box)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -13,9 +14,11 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import shapely
 
 from recap_offline.evaluation.mediapipe_peer import mediapipe_times
 from recap_offline.evaluation.table import Row
+from recap_ros.arrays import Array
 from recap_ros.errors import RecapError
 from recap_ros.frame import Frame
 from recap_ros.objects.edges import Edges
@@ -31,6 +34,7 @@ Clip = Callable[[], Iterable[Frame]]
 
 _REPEATS = 30
 _RATE = 30
+_ARM_JOINTS = {f"{side}_{name}" for side in ("left", "right") for name in ("elbow", "wrist")}
 _START = """
 import json, sys, time
 start = time.perf_counter()
@@ -104,10 +108,14 @@ def against(name: str, ours: Row, theirs: Row) -> Row:
 
 
 def time_clips(name: str, pipeline: Pipeline, clips: Sequence[Clip], compare: bool = True) -> Row:
-    """The mean cost of a frame, searches and keyframes included. `compare` adds the network on every frame."""
+    """The mean cost of a frame, searches and keyframes included. `compare` adds the network on every frame.
+
+    As for the peer, a clip's first frame, which is a still, is not in that mean.
+    """
     _play(pipeline, [lambda: islice(clips[0](), 2)])
-    scenes, walls, cpu = _play(pipeline, clips)
-    row = _costs(name, walls, cpu) | {"tracks": float(np.mean([len(x.objects) + len(x.people) for x in scenes]))}
+    scenes, times, firsts = _play(pipeline, clips)
+    row = _costs(name, times) | {"first frame, ms": 1e3 * float(np.mean(firsts))}
+    row["tracks"] = float(np.mean([len(x.objects) + len(x.people) for x in scenes]))
     if not compare:
         return row
     trackers: list[ObjectTracker | PeopleTracker] = [
@@ -117,19 +125,20 @@ def time_clips(name: str, pipeline: Pipeline, clips: Sequence[Clip], compare: bo
     periods = [tracker.keyframe_period for tracker in trackers]
     for tracker in trackers:
         tracker.keyframe_period = 0.0
-    references, reference_walls, _ = _play(pipeline, clips)
+    references, reference_times, _ = _play(pipeline, clips)
     for tracker, period in zip(trackers, periods, strict=True):
         tracker.keyframe_period = period
-    return row | {"every frame: ms": 1e3 * float(np.mean(reference_walls))} | _gaps(scenes, references)
+    return row | {"every frame: ms": 1e3 * float(reference_times[:, 0].mean())} | _gaps(scenes, references)
 
 
 def time_peer(name: str, peer_python: Path, clips: Sequence[Clip]) -> Row:
     """The cost of a frame to MediaPipe Pose, which follows one person and gives no outlines."""
-    walls, cpus = mediapipe_times(peer_python, [np.stack([frame.image for frame in clip()]) for clip in clips]).T
-    return _costs(name, walls.tolist(), float(cpus.sum()))
+    return _costs(name, mediapipe_times(peer_python, [np.stack([frame.image for frame in clip()]) for clip in clips]))
 
 
-def _costs(name: str, walls: Sequence[float], cpu: float) -> Row:
+def _costs(name: str, times: Array) -> Row:
+    """From the (N, 2) wall and CPU seconds of frames."""
+    walls, cpu = times[:, 0], float(times[:, 1].sum())
     return {
         "clip": name,
         "frames": len(walls),
@@ -140,30 +149,39 @@ def _costs(name: str, walls: Sequence[float], cpu: float) -> Row:
     }
 
 
-def _play(pipeline: Pipeline, clips: Sequence[Clip]) -> tuple[list[Scene], list[float], float]:
-    scenes, walls, cpu = [], [], 0.0
+def _play(pipeline: Pipeline, clips: Sequence[Clip]) -> tuple[list[Scene], Array, list[float]]:
+    """The scenes, the (N, 2) wall and CPU seconds of the tracked frames, and the wall seconds of the first ones."""
+    scenes, times, firsts = [], [], []
     for clip in clips:
         pipeline.reset()
         # A copy has no grey image from an earlier run.
-        for frame in map(replace, clip()):
+        for index, frame in enumerate(map(replace, clip())):
             start, cpu_start = time.perf_counter(), time.process_time()
             scenes.append(pipeline.process(frame))
-            walls.append(time.perf_counter() - start)
-            cpu += time.process_time() - cpu_start
-    return scenes, walls, cpu
+            wall, cpu = time.perf_counter() - start, time.process_time() - cpu_start
+            if index:
+                times.append((wall, cpu))
+            else:
+                firsts.append(wall)
+    return scenes, np.array(times), firsts
 
 
 def _gaps(scenes: Sequence[Scene], references: Sequence[Scene]) -> Row:
-    """The median difference in the first object's joint, and the mean one in the first person's outlines."""
-    gaps: dict[str, list[float]] = {"joint gap °": [], "outline gap px": []}
+    """The median difference in the first object's joint; for the first person, the mean one in elbows and wrists, and
+    the pooled overlap of the outlines."""
+    gaps: dict[str, list[float]] = {"joint gap °": [], "arm gap px": []}
+    both = either = 0.0
     for scene, reference in zip(scenes, references, strict=True):
         for ours, theirs in zip(scene.objects[:1], reference.objects, strict=False):
             pairs = zip(ours.joints[:1], theirs.joints, strict=False)
             gaps["joint gap °"] += [np.degrees(abs(joint.position - other.position)) for joint, other in pairs]
         for person, twin in zip(scene.people[:1], reference.people, strict=False):
+            for name in _ARM_JOINTS & person.keypoints.keys() & twin.keypoints.keys():
+                gaps["arm gap px"].append(math.dist(person.keypoints[name].pixel, twin.keypoints[name].pixel))
             for name in person.outlines.keys() & twin.outlines.keys():
-                offsets = person.outlines[name].pixels - twin.outlines[name].pixels
-                gaps["outline gap px"].append(np.linalg.norm(offsets, axis=1).mean())
+                one, other = (shapely.polygons(x.outlines[name].pixels) for x in (person, twin))
+                both, either = both + (one & other).area, either + (one | other).area
+    gaps["outline IoU"] = [both / either] if either else []
     # Most limbs rest, and would make the median zero.
     return {name: float(np.median(x) if name == "joint gap °" else np.mean(x)) for name, x in gaps.items() if x}
 

@@ -1,0 +1,26 @@
+"""The cells of a crop that a keyframe has to encode. The background that has not changed is left out."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from recap_ros.arrays import Array
+from recap_ros.geometry.resample import warp
+from recap_ros.inference.tokens import CROP_CELLS
+from recap_ros.people.initialiser import PART_CELLS, Reading, crop_around, crop_from_map
+
+_BACKGROUND = 0.5
+_CHANGED_LEVELS = 24
+_MARGIN = np.ones((5, 5), np.uint8)
+"""In cells of the part maps."""
+
+
+def focus(box: Array, last: Reading, then: Array, now: Array) -> Array:
+    """The mask of a box's crop: whoever was read in the grey image `then`, and what differs `now`."""
+    image_from_map = crop_around(box) @ crop_from_map(PART_CELLS)
+    last_from_map = cv2.invertAffineTransform(last.image_from_map) @ image_from_map
+    people = warp(1 - last.parts[..., 0], last_from_map, PART_CELLS, PART_CELLS) > 1 - _BACKGROUND
+    changed = cv2.absdiff(*(warp(grey, image_from_map, PART_CELLS, PART_CELLS) for grey in (then, now)))
+    wanted = cv2.dilate((people | (changed > _CHANGED_LEVELS)).view(np.uint8), _MARGIN)
+    return np.asarray(wanted.reshape(CROP_CELLS, -1, CROP_CELLS, PART_CELLS // CROP_CELLS).any((1, 3)))
