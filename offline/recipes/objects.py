@@ -33,6 +33,8 @@ ROOMS = ("oven", "sink", "bed", "refrigerator", "microwave", "couch", "tv")
 EFFORTS = {"laptop": (110_000, 6000), "cabinet": (26_000, 2000), "drawer": (26_000, 2000)}
 OTHERS = 20_000, 1500
 """Crops and steps. The others start from `laptop`, which starts from nothing."""
+CLEAR = 0.45
+"""The share of the crops in which nothing hides the object. They teach precision."""
 VIEWS = {"scenes": 19_500, "close_ups": 19_500, "photos": 9100, "photo_close_ups": 9100}
 NEGATIVES = 50
 FINDER_STEPS = 600
@@ -63,10 +65,10 @@ def negatives(name: str, job: Job) -> list[Path]:
 
 def fill_crops(name: str, backbone: Backbone, job: Job) -> None:
     """Render the category's crops."""
-    sampler = partial(object_sample, GENERATORS[name], training_photos(job)[1], side=backbone.side)
+    generator, backdrops = GENERATORS[name], training_photos(job)[1]
     fill_cache(
         job.work / "crops",
-        sampler,
+        lambda rng: object_sample(generator, backdrops, rng, rng.random() < CLEAR, backbone.side),
         job.scaled(EFFORTS.get(name, OTHERS)[0] // backbone.cost),
         job.device,
         encoder=backbone.encoder,

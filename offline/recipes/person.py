@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from recap_offline.datasets.coco import Photo, read_split
@@ -13,13 +14,17 @@ from recap_offline.training.cache import Sampler, TokenCache, fill_cache
 from recap_offline.training.finder import train_finder
 from recap_offline.training.loop import Schedule
 from recap_offline.training.people import train_body
+from recap_offline.training.people_guesses import with_guessed_parts
 from recap_offline.training.people_outlines import training_limbs
 from recap_offline.training.people_samples import PeopleSampler, Source
 from recap_offline.training.people_workcells import WorkcellSampler
 from recap_offline.training.recipe import Job, run_recipe
+from recap_ros.inference.encoder import Encoder
 from recap_ros.inference.model_file import read_model, write_model
 from recap_ros.inference.network.finder import FinderNet
 from recap_ros.inference.network.weights import load_weights, stored_weights
+from recap_ros.inference.runtime import Runtime
+from recap_ros.people.initialiser import Initialiser
 from recap_ros.people.network.body import BodyNet
 
 FINDER_WIDTH = 96
@@ -40,7 +45,8 @@ SHOW_PEOPLE = {
 DATA = (
     "Pre-trained on Leeds Sports Pose Extended, HomeObjects-3K and COCO128; then trained on those, COCO 2017 keypoints "
     "(mostly val2017), YouTube Pose, PASCAL-Person-Part, the Houses data set and an e-waste set; "
-    "last, without HomeObjects-3K, also on arms cut out of PASCAL-Person-Part and on rendered arms and robots. "
+    "last, without HomeObjects-3K, also on arms cut out of PASCAL-Person-Part, on rendered arms and robots, "
+    "and on model-labelled parts of the COCO photos. "
     "Train splits only."
 )
 TERMS = "Research and non-commercial use only: most of the photos have no stated licence or a non-commercial one."
@@ -131,7 +137,7 @@ def rehearsal(job: Job) -> list[TokenCache]:
     ]
 
 
-def adapt(job: Job, start: Path, sampler: WorkcellSampler) -> None:
+def adapt(job: Job, start: Path, sampler: WorkcellSampler, output: Path) -> None:
     """Learn arms that have no body, and that a robot's arm is nobody's."""
     body, finder = load(start, job)
     joints, parts, decoys, views = rehearsal(job)
@@ -141,19 +147,42 @@ def adapt(job: Job, start: Path, sampler: WorkcellSampler) -> None:
     train_finder(finder, shares, Schedule(job.scaled(500), 24, rate=5e-4), job.work / "last_finder.checkpoint")
     groups = [([joints], 6 / 16), ([parts], 6 / 16), ([cells], 3 / 16), ([decoys], 1 / 16)]
     train_body(body, groups, Schedule(job.scaled(900), 16, rate=3e-4, decay=0.1), job.work / "last_body.checkpoint")
+    save(output, body, finder)
+
+
+def refine(job: Job, start: Path, sampler: WorkcellSampler) -> None:
+    """Train the head for longer, with model-labelled parts on COCO's photos, and with people in the way."""
+    body, finder = load(start, job)
+    coco, youtube, pascal, rooms = (read_split(job.data / "people" / name, "train") for name in SHARED)
+    sports = read_split(job.extra / "lsp_extended", "train")
+    coco = with_guessed_parts(coco, Initialiser(Encoder(Runtime(job.device, 1)), str(start)), job.work / "guesses")
+    alone = [x for x in pascal if len(x.annotations) == len(x.boxes("person")) == 1]
+    passers = [x for x in alone if np.ptp(x.boxes("person")[0, 1::2]) > 1.3 * np.ptp(x.boxes("person")[0, ::2])]
+    joints = PeopleSampler([Source(coco, 0.5), Source(youtube, 0.25), Source(sports, 0.25)], rooms, passers)
+    parts = PeopleSampler([Source(pascal, 1.0)], rooms)
+    groups = [
+        ([cached(job, "more_joints", joints.crop, 15_000, seed=70)], 8 / 16),
+        ([cached(job, "more_parts", parts.crop, 10_000, seed=71)], 6 / 16),
+        ([cached(job, "workcell_crops", sampler.crop, 1600, seed=64)], 1 / 16),
+        ([TokenCache(job.work / "last_decoys", job.device)], 1 / 16),
+    ]
+    train_body(body, groups, Schedule(job.scaled(8000), 16, rate=6e-4, decay=0.1), job.work / "more_body.checkpoint")
     save(job.output, body, finder)
 
 
 def build(job: Job) -> None:
     """Train the person finder and the head that reads joints and body parts."""
-    pretrained, trained = job.work / "pretrained.safetensors", job.work / "trained.safetensors"
+    pretrained, trained, adapted = (job.work / f"{name}.safetensors" for name in ("pretrained", "trained", "adapted"))
     if not pretrained.exists():
         pretrain(job, pretrained)
     if not trained.exists():
         train(job, pretrained, trained)
     backdrops = read_split(job.data / "people/indoor_backgrounds", "train") + without_people(job, "ewaste")
     pool = PhotoPool([photo.path for photo in backdrops])
-    adapt(job, trained, WorkcellSampler(training_limbs(job, ARM, str(trained)), pool))
+    workcells = WorkcellSampler(training_limbs(job, ARM, str(trained)), pool)
+    if not adapted.exists():
+        adapt(job, trained, workcells, adapted)
+    refine(job, adapted, workcells)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ _INDEPENDENT_POINTS = 30
 _OUTLIER_SIGMAS = 2.5
 _ITERATIONS = 10
 _CONVERGED = 2e-3
-_REGRESSION_SIGMAS = {"turn": 0.2, "shift": 100.0, "state": 0.2, "shape": 1.0}
+_REGRESSION_SIGMAS = {"turn": 0.1, "shift": 100.0, "state": 0.2, "shape": 1.0}
 
 
 @dataclass(frozen=True, eq=False)

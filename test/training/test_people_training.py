@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -6,9 +8,10 @@ import torch
 from recap_offline.datasets.coco import Photo
 from recap_offline.training.finder import finder_targets
 from recap_offline.training.people import joint_loss, overlap_loss, part_loss
+from recap_offline.training.people_guesses import guessed_parts
 from recap_offline.training.people_samples import PeopleSampler, Source
-from recap_offline.training.people_shots import UNKNOWN, cut, read_shot
-from recap_ros.people.initialiser import JOINT_CELLS, crop_from_map, moved, peaks
+from recap_offline.training.people_shots import UNKNOWN, cut, passed, read_shot
+from recap_ros.people.initialiser import JOINT_CELLS, PARTS, Reading, crop_from_map, moved, peaks
 
 ARMS = {5: (130, 60), 6: (70, 60), 7: (150, 110), 8: (50, 110), 9: (160, 160), 10: (40, 160)}
 
@@ -35,6 +38,25 @@ def test_a_cut_hides_the_joints_beyond_it(tmp_path):
     assert np.flatnonzero(np.isfinite(figure.joints[:, 0])).tolist() == [5, 7]
     np.testing.assert_allclose(figure.joints[7], (49.5, 89.5))
     assert figure.known.all()
+
+
+def test_a_passer_by_hides_the_joints_behind_them_and_brings_their_parts(tmp_path):
+    shot = read_shot(photo_of_arms(tmp_path))
+    other = replace(shot, image=np.full_like(shot.image, 255), parts=np.full_like(shot.parts, 2))
+    for seed in range(10):
+        result = passed(shot, shot.figures[0], other, np.random.default_rng(seed))
+        hidden = np.array([result.parts[y, x] == 2 for x, y in ARMS.values()])
+        np.testing.assert_array_equal(np.isnan(result.figures[0].joints[list(ARMS), 0]), hidden)
+        assert np.median(result.image[result.parts == 2]) == 255
+        assert np.median(result.image[result.parts == UNKNOWN]) == 90
+
+
+def test_a_labelled_bone_settles_a_doubtful_guess_at_the_parts(tmp_path):
+    odds = np.zeros((64, 64, len(PARTS)), np.float32)
+    odds[..., [0, PARTS.index("lower_arm")]], odds[:8] = (0.55, 0.45), np.eye(len(PARTS))[0]
+    reading = Reading(1.0, np.zeros(4), np.zeros((17, 2)), np.zeros(17), odds, 3.2 * np.eye(3)[:2])
+    parts = guessed_parts(read_shot(photo_of_arms(tmp_path)), [reading])
+    assert [parts[135, 155], parts[135, 100], parts[5, 100]] == [PARTS.index("lower_arm"), UNKNOWN, 0]
 
 
 def test_labels_follow_the_pixels_and_change_sides_in_a_mirror(tmp_path):

@@ -32,7 +32,7 @@ from recap_ros.geometry.transforms import rigid
 def cabinet(rng: Generator, photos: PhotoPool) -> Specimen:
     """An appliance, or one door of a piece of furniture."""
     kind = rng.random()
-    return furniture.built_in(rng, photos, CABINET.name) if kind < 0.44 else _appliance(rng, photos, kind < 0.76)
+    return furniture.built_in(rng, photos, CABINET.name) if kind < 0.4 else _appliance(rng, photos, kind < 0.7)
 
 
 def _appliance(rng: Generator, photos: PhotoPool, microwave: bool) -> Specimen:
@@ -46,18 +46,19 @@ def _appliance(rng: Generator, photos: PhotoPool, microwave: bool) -> Specimen:
         )
         thickness, proud, wall = rng.uniform(0.012, 0.045), 1.0, rng.uniform(0.02, 0.04)
     else:
-        size = rng.uniform(0.3, 0.55) * np.array([rng.uniform(0.6, 1.15), 1, rng.triangular(0.55, 1.1, 2.1)])
-        panel, edge = size[1] * rng.uniform(0.1, 0.25) * (rng.random() < 0.1), rng.uniform(0.004, 0.06)
+        size = rng.uniform(0.3, 0.6) * np.array([rng.uniform(0.55, 1.15), 1, rng.triangular(0.5, 1.0, 2.8)])
+        panel, edge = size[1] * rng.uniform(0.1, 0.25) * (rng.random() < 0.1), rng.uniform(0.004, 0.075)
         thickness, proud, wall = rng.uniform(0.015, 0.07), rng.choice([0.05, 1.0], p=(0.7, 0.3)), edge + 0.004
-    colour = (grey(rng, 200, 250), grey(rng, 15, 60), grey(rng, 60, 200), any_colour(rng))[rng.integers(4)]
+    colour = (grey(rng, 200, 250), grey(rng, 3, 60), grey(rng, 60, 200), any_colour(rng))[rng.integers(4)]
     shell = any_finish(rng, mottled(rng, colour, 8, 8, 0.03, (3, 3)))
     face = colour if rng.random() < 0.6 else grey(rng, 10, 240)
-    leaf = np.array([thickness, size[1] - panel - 2 * edge, size[2] - 2 * edge])
+    vent = size[2] * rng.uniform(0.04, 0.18) * (rng.random() < 0.25)
+    leaf = np.array([thickness, size[1] - panel - 2 * edge, size[2] - 2 * edge - vent])
     half = size / 2
     front = half[0] - proud * thickness
 
     low = np.array([wall - half[0], side * (wall - half[1]), wall - half[2]])
-    high = np.array([front, side * (half[1] - panel - wall), half[2] - wall])
+    high = np.array([front, side * (half[1] - panel - wall), half[2] - wall - vent])
     low, high = np.minimum(low, high), np.maximum(low, high)
     lining = Material(flat(grey(rng, 20, 240) if rng.random() < 0.6 else 0.7 * colour))
     base = [Surface(_walls(-half, np.r_[front, half[1:]], low, high), shell)]
@@ -68,9 +69,11 @@ def _appliance(rng: Generator, photos: PhotoPool, microwave: bool) -> Specimen:
         for y in (-1, 1)
     ]
     base.append(Surface(joined(feet), Material(flat(grey(rng, 10, 80)))))
+    if vent:
+        base.append(Surface(between((front, -half[1], half[2] - vent), half), replace(shell, texture=flat(0.8 * face))))
     if panel:
-        middle = np.array([half[0], side * (half[1] - panel / 2), 0])
-        base += _controls(rng, shell, face, middle, panel - 0.004, size[2] - edge, thickness)
+        middle = np.array([half[0], side * (half[1] - panel / 2), -vent / 2])
+        base += _controls(rng, shell, face, middle, panel - 0.004, size[2] - edge - vent, thickness)
     if microwave:
         table = lathe([0, 0.42 * min((high - low)[:2]), 0.44 * min((high - low)[:2])], [0.008, 0.008, 0.016])
         base.append(
@@ -83,7 +86,7 @@ def _appliance(rng: Generator, photos: PhotoPool, microwave: bool) -> Specimen:
 
     centre = np.array([-thickness / 2, side * leaf[1] / 2, 0])
     picture = _window(rng, face) if microwave or rng.random() < 0.1 else mottled(rng, face, 8, 8, 0.03, (3, 3))
-    back = replace(shell, texture=picture if microwave else shell.texture)
+    back = lining if rng.random() < 0.35 else replace(shell, texture=picture if microwave else shell.texture)
     glossy = replace(shell, texture=picture, mirror=rng.uniform(0, 0.15) * microwave)
     top, rim, bottom = (mesh.moved(rigid(None, centre) @ Z_TO_X) for mesh in slab(leaf[::-1], rng.uniform(0, 0.02)))
     door = [Surface(top, glossy), Surface(rim, replace(shell, texture=flat(0.8 * face))), Surface(bottom, back)]
@@ -94,7 +97,7 @@ def _appliance(rng: Generator, photos: PhotoPool, microwave: bool) -> Specimen:
     style = replace(style, length=leaf[2] * rng.uniform(0.5, 0.9) if microwave else style.length)
     handle = style.at(side * leaf[1] * rng.uniform(0.85, 0.94), 0, 0.9 * leaf[2], microwave or rng.random() < 0.7)
 
-    origin = (half[0] + 0.002, edge - half[1], 0)
+    origin = (half[0] + 0.002, edge - half[1], -vent / 2)
     layout = np.array([[size, (0, 0, 0), (0, 0, 0)], [leaf, centre * (1, side, 1), origin]])
     articulation = CABINET.articulate(layout, np.array([opening(rng, rng.choice([2.0, 2.0, 3.0]), 0.16)]))
     articulation = articulation.mirrored() if mirrored else articulation

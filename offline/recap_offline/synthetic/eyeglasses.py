@@ -27,15 +27,16 @@ def eyeglasses(rng: Generator, _photos: PhotoPool) -> Specimen:
     half = _CATEGORY.width * np.exp(rng.normal(0, _CATEGORY.spread)) / 2
     wire = rng.random() < 0.3
     frame = metal(rng) if wire and rng.random() < 0.7 else _plastic(rng)
-    rod = rng.uniform(0.0009, 0.0016) if wire else rng.uniform(0.0018, 0.0045)
-    height, wrap = rng.uniform(0.014, 0.027), rng.uniform(0.002, 0.02)
-    hinge = np.array([-wrap - rng.uniform(0.003, 0.009), half - 0.002, height * rng.uniform(0.2, 0.75)])
+    rod = rng.uniform(0.0009, 0.0016) if wire else rng.uniform(0.0018, 0.0055)
+    height, wrap = rng.uniform(0.014, 0.031), rng.uniform(0.002, 0.02)
+    hinge = np.array([-wrap - rng.uniform(0.003, 0.009), half - 0.002, height * rng.uniform(0.0, 0.75)])
     front = _front(rng, half, height, wrap, rod, hinge, frame)
 
-    length, drop = half * rng.uniform(1.7, 2.1), rng.uniform(0.004, 0.03)
+    length, drop, bend = half * rng.uniform(1.65, 2.15), rng.uniform(0.004, 0.04), rng.uniform(0.4, 0.75)
     along = np.linspace(0, 1, 9)
-    bow = rng.uniform(0, 0.014) * along**3
-    path = np.c_[bow, -length * along, -drop * ((along - 0.6).clip(0) / 0.4) ** 1.6]
+    bow = rng.uniform(0, 0.02) * along**3
+    fall = drop * ((along - bend).clip(0) / (1 - bend)) ** 1.6 + rng.uniform(-0.02, 0.1) * length * along
+    path = np.c_[bow, -length * along, -fall]
     tall = np.interp(along, (0, 0.6, 0.9, 1), rod * rng.uniform((1, 0.8, 1, 0.5), (2.2, 1.2, 1.8, 1)))
     material = frame if rng.random() < 0.75 else _plastic(rng)
     temples = [[Surface(tube(path * sign, max(0.55 * rod, 0.0011), tall), material)] for sign in (1, MIRROR)]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from recap_offline.synthetic.mesh import slab
-from recap_offline.synthetic.props import clutter
+from recap_offline.synthetic.props import block, clutter
 from recap_offline.synthetic.render import Light, Surface, look_at, placed
 from recap_offline.synthetic.textures import PhotoPool, any_finish, any_texture
 from recap_ros.arrays import Array
@@ -26,7 +26,7 @@ def standing(rng: Generator, position: Array) -> Array:
 
 
 def surroundings(rng: Generator, photos: PhotoPool, clearance: float) -> list[Surface]:
-    """Usually a table, with things on it at least `clearance` from the origin."""
+    """Usually a table, with things on it at least `clearance` from the origin, and sheets and mats anywhere."""
     surfaces: list[Surface] = []
     if rng.random() < 0.75:
         size = np.r_[clearance * np.exp(rng.uniform(0.7, 2.2, 2)), rng.uniform(0.015, 0.06)]
@@ -36,6 +36,9 @@ def surroundings(rng: Generator, photos: PhotoPool, clearance: float) -> list[Su
     for _ in range(rng.choice([0, 0, 1, 2, 4, 7])):
         position = direction(rng.uniform(-np.pi, np.pi), 0) * (clearance + 0.03 + rng.exponential(0.1))
         surfaces += placed(clutter(rng, photos), standing(rng, position))
+    for _ in range(rng.choice([0, 0, 0, 1, 2])):
+        sheet = block(rng, photos, np.r_[clearance * np.exp(rng.uniform(-0.7, 1.1, 2)), 0.001])
+        surfaces += placed(sheet, standing(rng, np.r_[rng.normal(0, 0.9 * clearance, 2), rng.uniform(0, 0.0008)]))
     return surfaces
 
 

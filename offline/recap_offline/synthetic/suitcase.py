@@ -19,6 +19,7 @@ from recap_offline.synthetic.textures import (
     any_finish,
     any_texture,
     flat,
+    grey,
     metal,
     mottled,
     stickers,
@@ -33,7 +34,7 @@ _OVERTURNED = rigid(rotation_matrix((np.pi, 0, 0)))
 _FORMS = {
     # Ranges of the width in metres; of the depth and the whole height in widths; of the lid's share of the height.
     "suitcase": ((0.38, 0.75), (0.58, 0.85), (0.14, 0.4), (0.2, 0.5)),
-    "chest": ((0.2, 0.8), (0.45, 0.9), (0.35, 0.85), (0.04, 0.35)),
+    "chest": ((0.2, 0.8), (0.45, 0.9), (0.35, 0.9), (0.04, 0.4)),
     "carton": ((0.18, 0.5), (0.55, 1.25), (0.1, 0.9), (0.01, 0.04)),
     "case": ((0.15, 0.28), (0.25, 0.6), (0.09, 0.25), (0.05, 0.45)),
 }
@@ -45,22 +46,32 @@ def suitcase(rng: Generator, photos: PhotoPool) -> Specimen:
     width, *shares, lid_share = rng.uniform(*np.transpose(_FORMS[form]))
     depth, height = width * np.array(shares)
     size = np.array([depth, width, height * (1 - lid_share)])
-    lid_size = np.array([depth, width, max(height * lid_share, 0.003)])
-    square = form == "carton" or rng.random() < 0.35
+    plate = form != "suitcase" and rng.random() < 0.4
+    lid_size = np.array([depth, width, max(width * rng.uniform(0.006, 0.03) if plate else height * lid_share, 0.003)])
+    square = form == "carton" or rng.random() < (0.6 if form == "chest" else 0.35)
     radius, bevel = (0.0, 0.0) if square else rng.uniform(0.02, 0.16, 2) * min(depth, width)
     wall = width * (0.008 if form == "carton" else rng.uniform(0.006, 0.05 if form == "chest" else 0.025))
 
     outside = _outside(rng, photos, form)
-    inside = outside if rng.random() < 0.5 else any_finish(rng, any_texture(rng, photos))
-    inside = replace(inside, texture=(inside.texture * rng.uniform(0.6, 1)).astype(np.uint8))
-    lip = outside if rng.random() < 0.7 else metal(rng)
-    base = _tray(size, radius, bevel, wall, outside, inside, lip)
-    base += contents(rng, photos, wall + radius / 3 - size / 2, size / 2 - wall - radius / 3 * np.array([1, 1, 0]))
-    if rng.random() < 0.25:
+    inside, lip = _lining(rng, photos, outside), outside if rng.random() < 0.7 else metal(rng)
+    lift = size[2] * rng.uniform(0.04, 0.2) * (form == "chest" and rng.random() < 0.4)
+    body = size - (0, 0, lift)
+    base = _tray(body, radius, bevel, wall, outside, inside, lip)
+    base += contents(rng, photos, wall + radius / 3 - body / 2, body / 2 - wall - radius / 3 * np.array([1, 1, 0]))
+    base = placed(base, rigid(None, (0, 0, lift / 2))) + (_feet(size, lift, outside) if lift else [])
+    if rng.random() < 0.3:
         outside = _outside(rng, photos, form)
-        inside = outside if rng.random() < 0.6 else inside
+    if rng.random() < 0.4:
+        inside = _lining(rng, photos, outside)
     dome = lid_size[2] if form == "chest" and rng.random() < 0.3 else bevel
-    lid = placed(_tray(lid_size, radius, dome, wall, outside, inside, lip), _OVERTURNED)
+    if plate:
+        overhang = rng.choice([0, width * rng.uniform(0, 0.05)]) * np.array([1, 1, 0])
+        faces = zip(slab(lid_size + overhang, radius), (outside, outside, inside), strict=True)
+        lid = [Surface(*face) for face in faces]
+        catch = cuboid((0.1 * depth, width * rng.uniform(0.05, 0.2), 0.003), (0.42 * depth, 0, -lid_size[2] / 2))
+        lid += [Surface(catch, metal(rng))] * (rng.random() < 0.4)
+    else:
+        lid = placed(_tray(lid_size, radius, dome, wall, outside, inside, lip), _OVERTURNED)
     if form == "carton" and rng.random() < 0.5:
         tuck = min(0.03, 0.7 * size[2])
         lid.append(Surface(cuboid((0.003, 0.9 * width, tuck), (depth / 2 - 2 * wall, 0, -tuck / 2)), inside))
@@ -68,7 +79,7 @@ def suitcase(rng: Generator, photos: PhotoPool) -> Specimen:
         base, lid = _fittings(rng, form, size, lid_size, base, lid, outside)
     centre = np.array([depth / 2, 0, lid_size[2] / 2 + 0.001])
     layout = np.array([[size, (0, 0, 0), (0, 0, 0)], [lid_size, centre, (-depth / 2, 0, size[2] / 2)]])
-    state = opening(rng, rng.choice([2.2, 3.1]), 0.08)
+    state = opening(rng, rng.choice([2.2, 3.1, 3.1]), 0.08)
     return Specimen(_CATEGORY.articulate(layout, np.array([state])), [base, placed(lid, rigid(None, centre))])
 
 
@@ -81,6 +92,20 @@ def _outside(rng: Generator, photos: PhotoPool, form: str) -> Material:
     if kind < 0.45:
         return any_finish(rng, wood(rng) if form == "chest" else flat(any_colour(rng)))
     return any_finish(rng, any_texture(rng, photos))
+
+
+def _lining(rng: Generator, photos: PhotoPool, outside: Material) -> Material:
+    kind = rng.random()
+    texture = flat(grey(rng, 20, 255)) if kind < 0.7 else any_texture(rng, photos)
+    lining = outside if kind < 0.5 else any_finish(rng, texture)
+    return replace(lining, texture=(lining.texture * rng.uniform(0.6, 1)).astype(np.uint8))
+
+
+def _feet(size: Array, height: float, material: Material) -> list[Surface]:
+    """Four, in the lower corners of a box around the origin."""
+    foot = np.array([0.1 * size[1], 0.1 * size[1], height])
+    corners = [(size - foot) / 2 * (x, y, -1) for x in (-1, 1) for y in (-1, 1)]
+    return [Surface(joined([cuboid(foot, corner) for corner in corners]), material)]
 
 
 def _tray(

@@ -16,6 +16,7 @@ from recap_offline.training.people_shots import (
     Figure,
     Shot,
     cut,
+    passed,
     pasted,
     random_frame,
     read_shot,
@@ -37,12 +38,14 @@ from recap_ros.people.initialiser import (
     inside,
     moved,
 )
+from recap_ros.people.opinions import halves
 from recap_ros.people.result import COCO_JOINTS, MIRRORED
 
 _FULL_HEIGHT = 130.0
 """People are drawn in proportion to their size, up to this one in pixels."""
 _LEAST_POINTS = 12
 _CUT, _PASTE, _COVER, _TURN = 0.35, 0.15, 0.2, 0.6
+_CLOSER, _PASSED = 0.2, 0.3
 _TURN_DEGREES = 14.0
 
 
@@ -56,10 +59,13 @@ class Source:
 
 
 class PeopleSampler:
-    """Stages camera frames from the sources, with `rooms` as surroundings."""
+    """Stages camera frames from the sources, with `rooms` as surroundings.
 
-    def __init__(self, sources: Sequence[Source], rooms: Sequence[Photo]) -> None:
-        self._rooms = rooms
+    `passers` are photos of one person each, with part labels. They come between the camera and some crops' people.
+    """
+
+    def __init__(self, sources: Sequence[Source], rooms: Sequence[Photo], passers: Sequence[Photo] = ()) -> None:
+        self._rooms, self._passers = rooms, passers
         self._photos = [(photo, source.sticks) for source in sources for photo in source.photos]
         weights = [np.array([_photo_weight(photo) for photo in source.photos]) for source in sources]
         shares = np.concatenate([source.share * w / w.sum() for source, w in zip(sources, weights, strict=True)])
@@ -70,6 +76,8 @@ class PeopleSampler:
         shot, subject = self._shot(rng)
         if rng.random() < _PASTE:
             shot = pasted(shot, self._room(rng), 1.5, rng)
+        if self._passers and shot.figures and rng.random() < _PASSED:
+            shot = passed(shot, shot.figures[subject], read_shot(self._passers[rng.integers(len(self._passers))]), rng)
         figure = shot.figures[subject] if shot.figures else _false_figure(shot, rng)
         return crop_sample(shot, figure, self._room(rng), rng)
 
@@ -111,7 +119,10 @@ class PeopleSampler:
 def crop_sample(shot: Shot, figure: Figure, room: Image, rng: np.random.Generator) -> Sample:
     """A crop round a figure's imperfect box, with its targets. A piece of the `room` may hide some of it."""
     turn = _random_turn(rng)
-    box = _jittered(boxes.bounds(moved(figure.points, turn)), rng)
+    box = boxes.bounds(moved(figure.points, turn))
+    if rng.random() < _CLOSER and np.ptp(box[1::2]) > _FULL_HEIGHT:
+        box = halves(box)[rng.integers(2)]
+    box = _jittered(box, rng)
     image_from_crop = np.linalg.inv(turn) @ crop_around(box)
     crop_from_image = np.linalg.inv(image_from_crop)
 

@@ -73,6 +73,8 @@ def read_shot(photo: Photo) -> Shot:
     people, found = people_of(photo), photo.boxes("person")
     ignored = photo.boxes("person", crowd=True)
     parts = np.full(image.shape[:2], UNKNOWN if people else 0, np.uint8)
+    if "guessed_parts" in photo.record:
+        parts = np.load(photo.record["guessed_parts"])
     if "parts_file" in photo.record:
         parts = read_parts(photo)
         figures = [_masked_figure(box, parts) for box in found]
@@ -107,7 +109,7 @@ def with_stick_parts(shot: Shot, photo: Photo) -> Shot:
     if all(extra.get(name, [0])[-1] for name in ("neck", "head_top")):
         neck, top = np.array(extra["neck"][:2]), np.array(extra["head_top"][:2])
         sticks.append(("head", 0.7 * neck + 0.3 * top, 0.2 * neck + 0.8 * top))
-    reach = _THICKNESS * _torso_length(figure.joints)
+    reach = _THICKNESS * torso_length(figure.joints)
     parts = np.full_like(shot.parts, 0 if len(sticks) == 13 else UNKNOWN)
     for band in (True, False):
         for name, start, end in sticks:
@@ -139,6 +141,28 @@ def pasted(shot: Shot, room: Image, zoom: float, rng: np.random.Generator) -> Sh
     image[window], parts[window] = shot.image, shot.parts
     ignored = boxes.clip(shot.ignored, *shot.size) + np.tile(offset, 2)
     return Shot(image, [figure.shifted(offset) for figure in shot.figures], parts, ignored)
+
+
+def passed(shot: Shot, figure: Figure, other: Shot, rng: np.random.Generator) -> Shot:
+    """The shot with the one person of `other`, cut out by their parts, half in front of the figure or behind it."""
+    own, theirs = boxes.bounds(figure.points), boxes.bounds(other.figures[0].points)
+    size, their_size = np.maximum(own[2:] - own[:2], 1), np.maximum(theirs[2:] - theirs[:2], 1)
+    behind = rng.random() < 0.35 and (shot.parts == UNKNOWN).mean() < 0.7
+    zoom = size[1] / their_size[1] * (rng.uniform(0.6, 1.05) if behind else rng.uniform(0.95, 1.7))
+    aside = rng.choice([-1, 1]) * rng.uniform(0.2, 0.5) * (size[0] + zoom * their_size[0])
+    top = np.array([(own[0] + own[2]) / 2 + aside, own[1] + size[1] * rng.normal(0, 0.08)])
+    offset = top - zoom * np.array([(theirs[0] + theirs[2]) / 2, theirs[1]])
+    matrix = np.c_[zoom * np.eye(2), offset]
+    parts = cv2.warpAffine(other.parts, matrix, shot.size.tolist(), flags=cv2.INTER_NEAREST)
+    shown = (parts > 0) & (shot.parts == 0 if behind else True)
+    alpha = cv2.blur(shown.astype(np.float32), (2, 2))[..., None]
+    image = shot.image + alpha * (cv2.warpAffine(other.image, matrix, shot.size.tolist()) - shot.image.astype(float))
+    figures = []
+    for person in shot.figures:
+        x, y = np.nan_to_num(person.joints).round().astype(int).clip(0, shot.size - 1).T
+        figures.append(replace(person, joints=np.where(shown[y, x, None], np.nan, person.joints)))
+    ignored = np.vstack([shot.ignored, zoom * theirs + np.tile(offset, 2)])
+    return Shot(image.astype(np.uint8), figures, np.where(shown, parts, shot.parts), ignored)
 
 
 def random_frame(shot: Shot, figure: Figure, rng: np.random.Generator) -> Array:
@@ -177,7 +201,7 @@ def _random_arm(shot: Shot, figure: Figure, rng: np.random.Generator) -> Array:
     return arms[rng.integers(len(arms))] if arms else np.zeros((0, 2))
 
 
-def _torso_length(joints: Array) -> float:
+def torso_length(joints: Array) -> float:
     """From whichever bones are labelled; foreshortening only makes a bone shorter."""
     lengths = [np.linalg.norm(a - b) * (1.0 if name == "torso" else 1.3) for name, a, b in limbs(joints)]
     return float(np.percentile(lengths, 75)) if lengths else 0.0
@@ -185,7 +209,7 @@ def _torso_length(joints: Array) -> float:
 
 def _fleshed(joints: Array, sticks: list[tuple[Array, Array]]) -> Array:
     spine = np.concatenate([np.linspace(a, b, 10) for a, b in sticks] + [joints[np.isfinite(joints[:, 0])]])
-    around = _THICKNESS * _torso_length(joints) * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
+    around = _THICKNESS * torso_length(joints) * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
     return (spine[:, None] + around).reshape(-1, 2)
 
 
