@@ -15,7 +15,7 @@ from recap_ros.objects.solver import Solver
 from recap_ros.objects.swatches import Swatches
 
 NEARLY_SHUT = 0.2
-_AJAR = 0.025
+AJAR = 0.025
 _LEAST_POINTS = 8
 _UNKNOWN_STATE = 0.175
 """A joint that a fit leaves this uncertain is known from the network's regression alone."""
@@ -53,7 +53,7 @@ class Keyframe:
 
     def opened_by(self, pose: Pose) -> bool:
         """Whether a joint that was shut has clearly moved at another pose."""
-        return bool(((self.pose.states < _AJAR) & (np.abs(pose.states - self.pose.states) > _AJAR)).any())
+        return bool(((self.pose.states < AJAR) & (np.abs(pose.states - self.pose.states) > AJAR)).any())
 
     def motion_to(self, pose: Pose) -> float:
         """The largest turn, shift over distance, or joint motion from the keyframe's pose to another."""

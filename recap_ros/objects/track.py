@@ -15,7 +15,7 @@ from recap_ros.objects.estimate import Estimate
 from recap_ros.objects.faces import deepened
 from recap_ros.objects.following import AT_REST, MOTION_PER_SECOND, follow
 from recap_ros.objects.glance import Glance
-from recap_ros.objects.keyframe import NEARLY_SHUT, Keyframe
+from recap_ros.objects.keyframe import AJAR, NEARLY_SHUT, Keyframe
 from recap_ros.objects.looks import with_depth_of
 from recap_ros.objects.model import Sighting
 from recap_ros.objects.places import Place
@@ -84,6 +84,8 @@ class Track:
         self.velocity: Array = np.zeros(len(self.belief.covariance))
         self.handle: Array | None = None
         self.held, self.passed, self.vantage = False, False, np.zeros(3)
+        self._behind = False
+        """Whether it was shut when an open neighbour came before it."""
         self._camera, self._fixed = frame.camera, frame.fixed_from_camera
         self._place = Place(solver, self.pose, frame.camera)
         self._before, self._elapsed, self._change_period = self.pose, 0.0, SHORTEST_PERIOD
@@ -131,6 +133,7 @@ class Track:
         anchored = self._fixed is not None and frame.fixed_from_camera is not None
         carried, followed = self.carry(frame), self.seen == self.stamp
         self._before, self._elapsed, self.stamp = self.pose, frame.stamp - self.stamp, frame.stamp
+        self._behind = self.passed and (self._behind or bool(self.pose.states.max() < AJAR))
         was_held, self.held = self.held, anchored and self._too_near(frame)
         if self.held:
             self._hold(frame)
@@ -178,6 +181,13 @@ class Track:
         fastened = self._fixed is not None and self.solver.category.recessed
         if jumped and fastened and followed and self._recently_confirmed(frame):
             return True
+        # An open neighbour makes a shut front look ajar, so that the two cannot be told apart.
+        self._behind &= bool(measured.pose.states.max() < NEARLY_SHUT)
+        if self._behind and measured.pose.states.max() > AJAR:
+            self._renew(frame)
+            self.key = replace(self.key, measured=np.zeros_like(self.observed))
+            self.observed, self.seen = self.key.measured, frame.stamp
+            return True
         weight = min((frame.stamp - self.key.stamp) / _ALIKE_SECONDS, 1.0) if followed else 1.0
         weighted = replace(measured, covariance=measured.covariance / weight)
         self.belief = carried.fused(weighted) if sigmas < _SAME_POSE_SIGMAS else measured
@@ -196,9 +206,12 @@ class Track:
         """If so, the edges get new profiles, and carry the object through a view that the network cannot read."""
         if frame.stamp - self.key.stamp > _LONGEST_UNCONFIRMED:
             return False
+        self._renew(frame)
+        return True
+
+    def _renew(self, frame: Frame) -> None:
         self.key = replace(self.key, pose=self.pose, edges=self.key.edges.renewed(frame, self.solver, self.pose))
         self._motion = 0.0
-        return True
 
     def _too_near(self, frame: Frame) -> bool:
         """Whether it is at rest, and overfills the view. With depth, furniture is held as soon as it nearly does."""
@@ -239,7 +252,7 @@ class Track:
         found = None
         if seconds < _LONGEST_STEP:
             found = follow(frame, self.solver, self.key.edges, pose, self.velocity * seconds, seconds, freedom)
-        if found and not (self.passed and self.key.opened_by(found[0])):
+        if found and not (self._behind and found[0].states.max() > AJAR):
             stays = fastened and self.scale.source != "prior" and np.abs(found[0].step_from(pose)[:6]).max() < _PLAY
             reached = replace(pose, states=found[0].states) if stays else found[0]
             if stays:
