@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -29,6 +29,8 @@ _SAME_PERSON = 0.2
 _CLEARLY = 0.1
 _SETTLING, _STILL = FPS, 3 * FPS
 
+Identity = tuple[int | None, bool]
+
 
 def tracked(pipeline: Pipeline, frames: Iterable[Frame], depth: bool) -> Iterator[tuple[Person, ...]]:
     """The people of each frame of a sequence."""
@@ -36,18 +38,16 @@ def tracked(pipeline: Pipeline, frames: Iterable[Frame], depth: bool) -> Iterato
     return (pipeline.process(frame if depth else replace(frame, depth=None)).people for frame in frames)
 
 
-def _misses(person: Person, truth: Array) -> Array:
+def _misses(joints: Mapping[str, Array], truth: Array) -> Array:
     """(people, 2 readings, 2 sides, 7): the metres across the view from each true joint, as named and mirrored."""
-    pixels = np.array(
-        [person.keypoints[name].pixel if name in person.keypoints else (np.nan,) * 2 for name in KEYPOINTS]
-    )
+    pixels = np.array([joints.get(name, (np.nan,) * 2) for name in KEYPOINTS])
     points = truth[:, [_PAIRS, _PAIRS[::-1]]]
     return np.linalg.norm(pixels[_PAIRS] - CAMERA.project(points), axis=-1) * points[..., 2] / CAMERA.fx
 
 
-def identify(person: Person, truth: Array) -> tuple[int | None, bool]:
-    """Which of the true people (people, 19, 3) a track is on, if any, and whether its arms are swapped."""
-    misses = _misses(person, truth)
+def identify(joints: Mapping[str, Array], truth: Array) -> Identity:
+    """Which of the true people (people, 19, 3) a track's pixels are on, if any, and whether its arms are swapped."""
+    misses = _misses(joints, truth)
     seen = np.isfinite(misses[0, 0])
     if not seen.any():
         return None, False
@@ -61,22 +61,30 @@ def identify(person: Person, truth: Array) -> tuple[int | None, bool]:
 
 def score_crossing(frames: Iterable[Sequence[Person]], points: Array) -> Row:
     """Count the faults in one clip, whose true `points` are (frames, 2, 19, 3). The first person is to be selected."""
-    selector, ids, was_swapped = Selector(), dict[int, str](), dict[int, bool]()
-    switches = swaps = strays = 0
-    found, selections = np.zeros((len(points), 2), bool), []
+    selector, readings, selected = Selector(), [], []
     for index, (people, truth) in enumerate(zip(frames, points, strict=True)):
-        readings = {person.id: identify(person, truth) for person in people}
+        readings.append({x.id: identify({k: v.pixel for k, v in x.keypoints.items()}, truth) for x in people})
+        person = selector.update(people, index / FPS)
+        selected.append(person.id if person else None)
+    return crossing_faults(readings, selected)
+
+
+def crossing_faults(frames: Sequence[Mapping[str, Identity]], selected: Sequence[str | None]) -> Row:
+    """From each frame's identities by id, and its selected id."""
+    ids, was_swapped = dict[int, str](), dict[int, bool]()
+    switches = swaps = strays = 0
+    found = np.zeros((len(frames), 2), bool)
+    for index, readings in enumerate(frames):
         for actor in range(2):
             if own := [name for name, (who, _) in readings.items() if who == actor]:
                 name = ids[actor] if ids.get(actor) in own else own[0]
                 switches += ids.get(actor, name) != name
                 swaps += readings[name][1] and not was_swapped.get(actor)
                 ids[actor], was_swapped[actor], found[index, actor] = name, readings[name][1], True
-        strays += len(people) - int(found[index].sum())
-        selected = selector.update(people, index / FPS)
-        selections.append(readings[selected.id][0] if selected else None)
+        strays += len(readings) - int(found[index].sum())
+    selections = [readings[name][0] if name else None for readings, name in zip(frames, selected, strict=True)]
     return {
-        "frames": len(points),
+        "frames": len(frames),
         "id switches": switches,
         "side swaps": swaps,
         "stray tracks, frames": strays,

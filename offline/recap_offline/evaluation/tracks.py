@@ -70,9 +70,7 @@ def orbit(pipeline: Pipeline, clip: ObjectClip, fixed: bool) -> Row:
     if len(items) < 2:
         return row
     bases = np.array([clip.world_from_camera[i] @ item.parts[0].camera_from_part for i, item in items.items()])
-    turns = Rotation.from_matrix(bases[:, :3, :3])
-    row["flips"] = int(((turns[1:] * turns[:-1].inv()).magnitude() > _FLIP).sum())
-    row["worst turn °"] = float(np.degrees((turns * turns.mean().inv()).magnitude().max()))
+    row |= count_flips(bases)
     if fixed and (dropped := np.isin(list(items), _DROPOUT)).any():
         errors = np.linalg.norm(bases[:, :3, 3] - clip.world_from_base[0, 0, :3, 3], axis=1)
         row["depth scale in the dropout %"] = 100 * float(
@@ -82,6 +80,13 @@ def orbit(pipeline: Pipeline, clip: ObjectClip, fixed: bool) -> Row:
             100 * float(np.median(errors[x])) for x in (~dropped, dropped)
         )
     return row
+
+
+def count_flips(bases: Array) -> Row:
+    """The sudden turns in the (N, 4, 4) poses of something that stands still, and the largest turn from their mean."""
+    turns = Rotation.from_matrix(bases[:, :3, :3])
+    flips = int(((turns[1:] * turns[:-1].inv()).magnitude() > _FLIP).sum())
+    return {"flips": flips, "worst turn °": float(np.degrees((turns * turns.mean().inv()).magnitude().max()))}
 
 
 def position_errors(pipeline: Pipeline, stills: ObjectClip, category: str) -> dict[str, list[tuple[float, float]]]:

@@ -8,6 +8,7 @@ from recap_offline.cli.options import make_pipeline
 from recap_offline.cli.tables.arms import can_render, seeds
 from recap_offline.evaluation.table import render
 
+CROSSING_SEEDS = 3
 _STILLS = 4
 
 
@@ -19,10 +20,12 @@ def report(args: argparse.Namespace) -> None:
     from recap_offline.synthetic.people_clips import CROSSINGS, arm_clip, crossing_clip
 
     pipeline, numbers = make_pipeline(args, [], people=True), seeds(args.split)
-    clips = {name: crossing_clip(args.people_clips, name, numbers[0]) for name in CROSSINGS}
+    clips = {
+        (name, x): crossing_clip(args.people_clips, name, x) for name in CROSSINGS for x in numbers[:CROSSING_SEEDS]
+    }
     rows = [
-        {"passer-by": name, **score_crossing(tracked(pipeline, clip.frames(), depth=False), clip.points)}
-        for name, clip in clips.items()
+        {"passer-by": name, "seed": seed, **score_crossing(tracked(pipeline, clip.frames(), depth=False), clip.points)}
+        for (name, seed), clip in clips.items()
     ]
     print(render(f"Rendered people who cross, without depth, {args.split} split", rows), flush=True)
     stills = [arm_clip(args.people_clips, seed) for seed in numbers[:_STILLS]]

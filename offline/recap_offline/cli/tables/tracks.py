@@ -10,10 +10,10 @@ from recap_offline.cli.options import make_pipeline
 from recap_offline.evaluation.table import Row, render
 from recap_ros.inference.model_file import available
 
-_STILLS, _HIDDEN, _PULLS = 40, 3, 4
-_ORBITS = {"laptop": 0.0, "suitcase": 0.0, "scissors": 0.5}
+STILLS, _HIDDEN, _PULLS = 40, 3, 4
+ORBITS = {"laptop": 0.0, "suitcase": 0.0, "scissors": 0.5}
 """The openings at which these look the same from two sides."""
-_ROLLS = (0, 90, 180)
+ROLLS = (0, 90, 180)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +34,7 @@ def report(args: argparse.Namespace) -> None:
     tables: dict[str, list[Row]] = defaultdict(list)
     pooled: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for name in (name for name in GENERATORS if name in available("object")):
-        pipeline, stills = make_pipeline(args, [name], people=False), clips.stills_clip(*place, name, _STILLS, 0)
+        pipeline, stills = make_pipeline(args, [name], people=False), clips.stills_clip(*place, name, STILLS, 0)
         label: Row = {"category": name}
         tables["A still object, hidden for a while: the worst"].append(
             label | tracks.steadiness(pipeline, stills, _HIDDEN)
@@ -42,11 +42,11 @@ def report(args: argparse.Namespace) -> None:
         for source, errors in tracks.position_errors(pipeline, stills, name).items():
             tables["The stated 90 % interval"].append(label | {"scale": source} | tracks.coverage(errors))
             pooled[source] += errors
-        for fixed in (False, True) if name in _ORBITS else ():
-            row = tracks.orbit(pipeline, clips.orbit_clip(*place, name, _ORBITS[name], 0), fixed)
+        for fixed in (False, True) if name in ORBITS else ():
+            row = tracks.orbit(pipeline, clips.orbit_clip(*place, name, ORBITS[name], 0), fixed)
             tables["A full orbit"].append(label | {"fixed frame": "yes" if fixed else "no"} | row)
         if name == "drawer":
-            for roll in _ROLLS:
+            for roll in ROLLS:
                 row = tracks.approach(pipeline, clips.approach_clip(*place, roll, 0))
                 tables["From 1 m to 15 cm of a drawer, then pulling it"].append({"roll °": roll, **row})
             for seed in range(_PULLS):
