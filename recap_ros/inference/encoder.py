@@ -57,12 +57,13 @@ class Encoder:
     def __call__(self, image: Image, cells: Array | None = None) -> Array:
         """The (1, H / 14, W / 14, TOKEN_WIDTH) tokens of an image whose sides are multiples of 14.
 
-        A CPU spends time only on a mask of `cells`, and leaves the other tokens zero. A GPU would gain nothing by it.
+        Outside a mask of `cells` they are zero, and a CPU spends no time there.
         """
         rows, columns = image.shape[0] // PATCH, image.shape[1] // PATCH
         positions = self._positions(rows, columns)
         if cells is None or self.runtime.device != "cpu":
-            return self._network(np.ascontiguousarray(image)[None], positions)[0]
+            whole = self._network(np.ascontiguousarray(image)[None], positions)[0]
+            return whole if cells is None else whole * cells[..., None]
         tokens = np.zeros((1, rows, columns, TOKEN_WIDTH), np.float32)
         if cells.any():
             column = image.reshape(rows, PATCH, columns, PATCH, 3).swapaxes(1, 2)[cells].reshape(1, -1, PATCH, 3)

@@ -88,7 +88,7 @@ def measure(
         seen = item.seen if limbs[name].side else np.array([item.seen[0], model.shape.stations.max()])
         pose = trimmed(model.shape, views[model.parts], item.pose, rivals(name, poses))
         fits[name] = replace(item, pose=pose, seen=seen)
-    fits = {name: item for name in limbs if (item := fits.get(name) or kept.get(name))}
+    fits = {name: fits.get(name) or kept[name] for name in limbs if name in fits or name in kept}
     # The network's box often cuts an outstretched arm, which the next crop has to show.
     spines = (as_pixels(item.spine(limbs[name].model.shape)) for name, item in fits.items())
     box = boxes.clip(boxes.bounds(np.concatenate([reading.box.reshape(2, 2), *spines])), *image.shape[1::-1])

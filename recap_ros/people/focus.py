@@ -8,12 +8,19 @@ import numpy as np
 from recap_ros.arrays import Array
 from recap_ros.geometry.resample import warp
 from recap_ros.inference.tokens import CROP_CELLS
-from recap_ros.people.initialiser import PART_CELLS, Reading, crop_around, crop_from_map
+from recap_ros.people.initialiser import PART_CELLS, Reading, box_shape, crop_around, crop_from_map
 
 _BACKGROUND = 0.5
 _CHANGED_LEVELS = 24
+_CENTRES = (np.arange(CROP_CELLS) + 0.5) / CROP_CELLS - 0.5
 _MARGIN = np.ones((5, 5), np.uint8)
 """In cells of the part maps."""
+
+
+def within(box: Array) -> Array:
+    """The mask of a box's crop that holds the box and its margin, but not what lies beside them."""
+    reach = box_shape(box) / 2
+    return np.logical_and.outer(*(np.abs(_CENTRES) < side for side in reach[::-1]))
 
 
 def focus(box: Array, last: Reading, then: Array, now: Array) -> Array:

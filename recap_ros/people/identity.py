@@ -27,7 +27,7 @@ _SIZE_WEIGHT = 0.4
 _PATH_WEIGHT = 0.4
 _PATH_REACH = (10.0, 14.0)
 """How far from where they are expected a person may well be, in sizes: at once, and for each second unseen."""
-_VELOCITY_SECONDS = 0.4
+_VELOCITY_SECONDS, _CROWDED_SECONDS = 0.2, 1.0
 
 Colours = dict[tuple[str, int], Array]
 """By kind of limb and bone."""
@@ -42,11 +42,15 @@ def new_ids() -> Iterator[str]:
 
 @dataclass(frozen=True, eq=False)
 class Likeness:
-    """A person at one time: their colours, and in pixels their `size`, complex `centre` and `velocity`."""
+    """A person at one time: their colours, and in pixels their `size`, complex `centre` and `velocity`.
+
+    `extent` is their box, relative to the centre.
+    """
 
     colours: Colours
     size: float
     centre: complex
+    extent: Array
     stamp: float
     velocity: complex = 0j
 
@@ -61,7 +65,7 @@ class Likeness:
         centre = (
             body.fits["torso"].pose.joints[2] if "torso" in body.fits else complex(*(body.box[:2] + body.box[2:]) / 2)
         )
-        return cls(colours, body.size, centre, stamp)
+        return cls(colours, body.size, centre, body.box - (centre.real, centre.imag) * 2, stamp)
 
     def distance(self, later: Likeness) -> float:
         """Near 0 for the same person; other clothes add up to 1, and another size or place less."""
@@ -75,10 +79,17 @@ class Likeness:
         return clothes + size + _PATH_WEIGHT * min(abs(self.centre + self.velocity * seconds - later.centre) / reach, 1)
 
     def updated(self, later: Likeness, alone: bool) -> Likeness:
-        """After a keyframe. The colours are learnt only from a person who is `alone`, with nobody in front."""
+        """After a keyframe. Colours and size are learnt only from a person who is `alone`, with nobody in front."""
         colours = later.colours | self.colours
         for key in later.colours if alone else ():
             colours[key] = colours[key] + _COLOUR_GAIN * (later.colours[key] - colours[key])
         seconds = later.stamp - self.stamp
-        velocity = (self.velocity * _VELOCITY_SECONDS + later.centre - self.centre) / (_VELOCITY_SECONDS + seconds)
-        return Likeness(colours, (self.size + later.size) / 2, later.centre, later.stamp, velocity)
+        inertia = _VELOCITY_SECONDS if alone else _CROWDED_SECONDS
+        velocity = (self.velocity * inertia + later.centre - self.centre) / (inertia + seconds)
+        size, extent = ((self.size + later.size) / 2, later.extent) if alone else (self.size, self.extent)
+        return Likeness(colours, size, later.centre, extent, later.stamp, velocity)
+
+    def expected(self, stamp: float) -> Array:
+        """Their box at a later time, if they keep their course."""
+        centre = self.centre + self.velocity * (stamp - self.stamp)
+        return self.extent + (centre.real, centre.imag) * 2

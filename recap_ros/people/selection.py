@@ -26,7 +26,7 @@ class Selector:
 
     def __init__(self) -> None:
         self._last: Person | None = None
-        self._others: set[str] = set()
+        self._others: dict[str, float] = {}
         self._seen = self._covered = -math.inf
 
     def update(self, people: Sequence[Person], stamp: float, target: str = "") -> Person | None:
@@ -37,9 +37,10 @@ class Selector:
             chosen = self._successor(people, stamp)
         if chosen is not None:
             if chosen.id != wanted:
-                self._covered = -math.inf
+                self._covered, self._others = -math.inf, {}
             self._last, self._seen = chosen, stamp
-            self._others = {person.id for person in people if person is not chosen}
+            self._others = {name: seen for name, seen in self._others.items() if stamp - seen < _LONGEST_WAIT}
+            self._others |= {person.id: stamp for person in people if person is not chosen}
         return chosen
 
     def _successor(self, people: Sequence[Person], stamp: float) -> Person | None:
@@ -49,8 +50,7 @@ class Selector:
             for person in (person for person in people if boxes.intersection(person.box, last.box) > area):
                 if person.id not in self._others and abs(person.distance / last.distance - 1) < _SAME_DISTANCE:
                     return person
-                self._others.add(person.id)
-                self._covered = stamp
+                self._others[person.id] = self._covered = stamp
             if 0 <= stamp - self._covered < _FINDING:
                 return None
         return min(people, key=lambda person: person.distance, default=None)

@@ -13,7 +13,9 @@ from recap_ros.inference.encoder import Encoder
 from recap_ros.inference.finder import Detection
 from recap_ros.people.anatomy import read_limbs
 from recap_ros.people.body import Body, measure
+from recap_ros.people.crowd import Crowd
 from recap_ros.people.fitter import ITERATIONS, Fit
+from recap_ros.people.focus import within
 from recap_ros.people.identity import Likeness, new_ids
 from recap_ros.people.initialiser import PRESENT, SEEN, Initialiser, Reading
 from recap_ros.people.lifter import Lifter
@@ -30,17 +32,11 @@ _NEW = 0.35
 _TRACKED_BOX = 0.55
 _OUTGROWN = 1.1
 _OVERDUE = 2.0
-_CROWDED = 0.3
+_CROWDED = 0.2
 """The share of the period between the keyframes of people who overlap."""
-_OVERLAP = 0.1
 _GRACE = 0.12
 """The seconds for which a track outlives readings that show nobody."""
-_REMEMBERED = 3.0
-"""The seconds for which a person who is not seen keeps their id."""
-_RECOGNISED = 0.8
-_MIXED = 0.95
 _FAMILIAR = 0.6
-_LIKELIER = 0.1
 
 
 class PeopleTracker:
@@ -65,8 +61,8 @@ class PeopleTracker:
 
     def reset(self) -> None:
         """Forget everyone. Their ids are not used again."""
-        self.tracks: list[Track] = []
-        self._hidden: list[Track] = []
+        self._crowd = Crowd()
+        self.tracks = self._crowd.seen
         self._before: Frame | None = None
         self.lifter.reset()
 
@@ -76,20 +72,23 @@ class PeopleTracker:
 
     def update(self, frame: Frame, found: Sequence[Detection]) -> list[Person]:
         """Follow the tracks into a frame, and start one for each new person among `found`."""
+        self._crowd.advance(frame.stamp)
         if self._before is not None:
             for track in self.tracks:
-                track.advance(self._before, frame, self.keyframe_period * (_CROWDED if self._neighbours(track) else 1))
+                share = _CROWDED if self._crowd.neighbours(track) else 1
+                track.advance(self._before, frame, share * self.keyframe_period)
         # People take turns, so that one frame rarely pays for two of them.
         queue = sorted(self.tracks, key=lambda track: -track.urgency)
         read = [track for turn, track in enumerate(queue) if track.urgency >= (_OVERDUE if turn else 1)]
         for track in read:
             self._refresh(track, frame)
         for track in [track for track in self.tracks if frame.stamp - track.missed_since >= _GRACE]:
-            self._hide(track)
-        self._hidden = [track for track in self._hidden if frame.stamp - track.likeness.stamp < _REMEMBERED]
+            self._crowd.hide(track)
+        if sought := None if read else self._crowd.next_sought():
+            self._seek(sought, frame)
         for detection in found:
             self._admit(detection, frame)
-        if read or found:
+        if read or found or sought:
             bodies = without_twin_limbs(self.limbs, [track.body for track in self.tracks])
             for track, body in zip(self.tracks, bodies, strict=True):
                 track.body = body
@@ -101,28 +100,35 @@ class PeopleTracker:
     def _refresh(self, track: Track, frame: Frame) -> None:
         if track not in self.tracks:
             return
-        cells = track.focus(frame) if self.keyframe_period else None
-        reading = self.initialiser.read(frame.image, track.body.box, cells=cells)
+        neighbours = self._crowd.neighbours(track)
+        if neighbours:
+            reading = self._read_expected(track, frame)
+        else:
+            cells = track.focus(frame) if self.keyframe_period else None
+            reading = self.initialiser.read(frame.image, track.body.box, cells=cells)
         if not _shows(reading, PRESENT):
             track.missed_since, track.urgency = min(track.missed_since, frame.stamp), _OVERDUE
             return
         sided = track.sided(reading)
         body, likeness = self._measure(sided, frame, track.settled(sided))
-        neighbours = self._neighbours(track)
-        owner = min(
-            [track, *neighbours, *self._hidden], key=lambda x: x.likeness.distance(likeness) - _LIKELIER * (x is track)
-        )
-        # Where people overlap, a crop may show the other one, or some of each.
-        if owner is not track or (neighbours and track.likeness.distance(likeness) > _MIXED):
-            self._hide(track)
-            if owner in self._hidden and owner is not track:
-                self._start(sided, body, likeness, frame)
-            elif owner is not track:
-                owner.urgency = _OVERDUE
+        if not self._crowd.owns(track, likeness):
+            self._crowd.hide(track)
             return
-        for twin in (other for other in neighbours if same_person(body, other.body)):
-            self._hide(twin)
+        for twin in (other for other in neighbours if other in self.tracks and same_person(body, other.body)):
+            self._crowd.hide(twin)
         track.correct(sided, body, likeness, frame, alone=not neighbours)
+
+    def _seek(self, track: Track, frame: Frame) -> None:
+        """Look for someone who went behind another, where they should be."""
+        if _shows(reading := self._read_expected(track, frame), _NEW):
+            body, likeness = self._measure(reading, frame)
+            if self._crowd.owns(track, likeness):
+                self._start(reading, body, likeness, frame)
+
+    def _read_expected(self, track: Track, frame: Frame) -> Reading:
+        """In a crowd the flow mixes people up, so the network sees nothing but the box on their course."""
+        box = boxes.clip(track.likeness.expected(frame.stamp), frame.camera.width, frame.camera.height)
+        return self.initialiser.read(frame.image, box, cells=within(box))
 
     def _admit(self, detection: Detection, frame: Frame) -> None:
         if any(boxes.iou(detection.box, track.body.box) > _TRACKED_BOX for track in self.tracks):
@@ -151,10 +157,10 @@ class PeopleTracker:
         """Track a person who has no track yet, under their old id if they were only hidden."""
         if self._tracked(body):
             return
-        known = min(self._hidden, key=lambda track: track.likeness.distance(likeness), default=None)
-        if known is not None and known.likeness.distance(likeness) < _RECOGNISED:
-            self._hidden.remove(known)
+        if known := self._crowd.recall(likeness):
             name, likeness = known.id, known.likeness.updated(likeness, alone=False)
+        elif self._crowd.awaits(body.box):
+            return
         else:
             name = next(self._ids)
         self.tracks.append(Track(self.limbs, name, reading, body, likeness, frame))
@@ -162,19 +168,6 @@ class PeopleTracker:
     def _measure(self, reading: Reading, frame: Frame, kept: Mapping[str, Fit] = {}) -> tuple[Body, Likeness]:
         body = measure(self.limbs, frame.image, reading, self.iterations, kept=kept)
         return body, Likeness.of(body, looks_of(self.limbs, body, frame.image), frame.stamp)
-
-    def _hide(self, track: Track) -> None:
-        self.tracks.remove(track)
-        self._hidden.append(track)
-
-    def _neighbours(self, track: Track) -> list[Track]:
-        """The others whose boxes share much of the smaller one with this track's."""
-        box, others = track.body.box, (other for other in self.tracks if other is not track)
-        return [
-            other
-            for other in others
-            if boxes.intersection(box, other.body.box) > _OVERLAP * min(boxes.area(box), boxes.area(other.body.box))
-        ]
 
     def _tracked(self, body: Body) -> bool:
         return any(same_person(body, track.body) for track in self.tracks)

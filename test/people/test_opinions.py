@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from recap_ros.people.focus import focus
+from recap_ros.people.focus import focus, within
 from recap_ros.people.initialiser import Reading, crop_around, crop_from_map
 from recap_ros.people.opinions import halves, merged, sharpened
 
@@ -33,6 +33,12 @@ def test_a_closer_reading_adjusts_the_joints_whichever_sides_it_names_but_moves_
     assert sharp.parts.shape == (128, 128, 7)
     np.testing.assert_allclose(sharp.image_from_map @ (63.5, 63.5, 1), (31.5, 31.5))
     np.testing.assert_allclose(sharp.parts[30, [30, 100], 2], (0.5, 0), atol=1e-6)
+
+
+def test_in_a_crowd_a_keyframe_looks_at_the_box_and_a_little_round_it():
+    cells = within(np.array([0.0, 0, 50, 100]))
+    assert cells[:, 4:12].all()
+    assert cells.sum() == 16 * 8
 
 
 def test_a_keyframe_looks_where_the_person_was_and_where_something_has_changed():

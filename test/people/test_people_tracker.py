@@ -91,12 +91,12 @@ def test_legs_and_torso_are_carried_between_keyframes(stage, figure):
         assert (last.outlines[name].pixels - first.outlines[name].pixels).mean(0) == pytest.approx((14, 0), abs=2)
 
 
-def test_ids_hold_when_one_passes_in_front_of_another(stage, figure):
+def test_ids_hold_when_one_passes_in_front_of_another_who_is_found_again_with_no_search(stage, figure):
     pose = {"whole": True, "metre": 100, "upper": 1.3, "lower": 1.3}
     behind, ids = figure(neck=200 + 50j, colour=(60, 170, 220), **pose), {"behind": set(), "in front": set()}
     for step in range(40):
         passer = figure(neck=80 + 6 * step + 50j, **pose)
-        people = stage.show(behind, passer, found=[behind, passer] * (step % 13 == 0))
+        people = stage.show(behind, passer, found=[behind, passer] * (step == 0))
         for person in people if abs(passer.neck - behind.neck) > 40 else ():
             ids["behind" if abs(person.outlines["torso"].pixels[:, 0].mean() - 200) < 20 else "in front"].add(person.id)
     assert len(people) == 2

@@ -28,6 +28,11 @@ def test_a_passer_by_who_hides_the_selected_person_is_not_selected():
     assert play(*scenes, [passer(620), FAR])[2:] == [None] * 6 + ["far"]
 
 
+def test_a_passer_by_at_the_same_distance_is_known_after_being_hidden_themselves():
+    other = replace(person("passer", 3.0), box=FAR.box)
+    assert play([FAR], [FAR, other], [FAR], [other], [other, FAR]) == ["far", "far", "far", None, "far"]
+
+
 def test_a_new_id_in_the_hidden_persons_place_is_selected():
     assert play([FAR], [passer(380)], [passer(500), person("again", 3.1)]) == ["far", None, "again"]
 

@@ -77,7 +77,8 @@ class PeopleSampler:
         if rng.random() < _PASTE:
             shot = pasted(shot, self._room(rng), 1.5, rng)
         if self._passers and shot.figures and rng.random() < _PASSED:
-            shot = passed(shot, shot.figures[subject], read_shot(self._passers[rng.integers(len(self._passers))]), rng)
+            passer = self._passers[int(rng.integers(len(self._passers)))]
+            shot = passed(shot, shot.figures[subject], read_shot(passer), rng)
         figure = shot.figures[subject] if shot.figures else _false_figure(shot, rng)
         return crop_sample(shot, figure, self._room(rng), rng)
 

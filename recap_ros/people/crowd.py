@@ -1,0 +1,78 @@
+"""Who is seen, who is hidden, and who is in whose way."""
+
+from __future__ import annotations
+
+import math
+
+from recap_ros.arrays import Array
+from recap_ros.geometry import boxes
+from recap_ros.people.identity import Likeness
+from recap_ros.people.track import Track
+
+_OVERLAP = 0.1
+_REMEMBERED = 3.0
+"""The seconds for which a person who is not seen keeps their id."""
+_SEEKING = 0.13
+"""The seconds between looks for someone who is hidden behind another."""
+_RECOGNISED = 0.8
+_MIXED = 0.95
+_LIKELIER = 0.1
+
+
+class Crowd:
+    """The tracks that are `seen`, at the time `stamp`. Hidden people are taken to keep their course."""
+
+    def __init__(self) -> None:
+        self.seen: list[Track] = []
+        self.stamp = -math.inf
+        self._hidden: list[Track] = []
+        self._sought: dict[Track, float] = {}
+        """Those of the hidden who went behind someone, and when they were last looked for."""
+
+    def advance(self, stamp: float) -> None:
+        """Go on to a later time, and forget whoever has been hidden for too long."""
+        self.stamp = stamp
+        self._hidden = [track for track in self._hidden if stamp - track.likeness.stamp < _REMEMBERED]
+        self._sought = {track: last for track, last in self._sought.items() if track in self._hidden}
+
+    def hide(self, track: Track) -> None:
+        """Stop publishing a track."""
+        if self.neighbours(track):
+            self._sought[track] = self.stamp
+        self.seen.remove(track)
+        self._hidden.append(track)
+
+    def next_sought(self) -> Track | None:
+        """The hidden person whose turn it is to be looked for."""
+        track = min(self._sought, key=self._sought.__getitem__, default=None)
+        if track is None or self.stamp - self._sought[track] < _SEEKING:
+            return None
+        self._sought[track] = self.stamp
+        return track
+
+    def recall(self, likeness: Likeness) -> Track | None:
+        """Take from the hidden the one who is like this, if any is."""
+        track = min(self._hidden, key=lambda track: track.likeness.distance(likeness), default=None)
+        if track is None or track.likeness.distance(likeness) >= _RECOGNISED:
+            return None
+        self._hidden.remove(track)
+        self._sought.pop(track, None)
+        return track
+
+    def awaits(self, box: Array) -> bool:
+        """Whether someone who went behind another should come out in this box."""
+        return any(self._overlaps(track, box) for track in self._sought)
+
+    def neighbours(self, track: Track) -> list[Track]:
+        """The others who are in this one's way, hidden or not."""
+        box = track.likeness.expected(self.stamp)
+        return [other for other in (*self.seen, *self._sought) if other is not track and self._overlaps(other, box)]
+
+    def owns(self, track: Track, likeness: Likeness) -> bool:
+        """Whether a reading is of a track's person. Where people overlap, it may be of another, or some of each."""
+        own = track.likeness.distance(likeness)
+        return all(own < min(other.likeness.distance(likeness) + _LIKELIER, _MIXED) for other in self.neighbours(track))
+
+    def _overlaps(self, track: Track, box: Array) -> bool:
+        own = track.likeness.expected(self.stamp)
+        return bool(boxes.intersection(own, box) > _OVERLAP * min(boxes.area(own), boxes.area(box)))
