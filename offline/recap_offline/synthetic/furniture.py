@@ -37,7 +37,7 @@ def built_in(rng: Generator, photos: PhotoPool, kind: str) -> Specimen:
     """One `drawer` or `cabinet` of a piece of furniture, all the rest of which is its base."""
     style, (cells, depth) = Style.any(rng, photos), _plan(rng, kind)
     inset = rng.random() < 0.45
-    margin = rng.uniform(0.004, 0.025) if inset or rng.random() < 0.25 else rng.uniform(0.001, 0.004)
+    margin = rng.uniform(0.004, 0.035) if inset or rng.random() < 0.25 else rng.uniform(0.001, 0.004)
     carcass = _carcass(rng, photos, style, cells, depth, 0.0 if inset else -style.thickness, margin, inset)
     target = cells[rng.choice([index for index, cell in enumerate(cells) if cell.kind == kind])]
     others_closed = rng.choice([1.0, 0.85, 0.5], p=(0.55, 0.33, 0.12))
@@ -64,7 +64,7 @@ def built_in(rng: Generator, photos: PhotoPool, kind: str) -> Specimen:
         if cell.kind == "shelf" or (cell.kind == CABINET.name and made[cell][0].articulation.states[0]):
             carcass += shelves(rng, photos, style.inside, centre - size / 2, centre + size / 2 - (0.04, 0, 0))
     # The renderer's shadows are too coarse to darken the gaps round the fronts.
-    carcass.append(Surface(joined(seams), Material((style.front.texture * rng.uniform(0.1, 0.7)).astype(np.uint8))))
+    carcass.append(Surface(joined(seams), Material((style.front.texture * rng.uniform(0.1, 1.0)).astype(np.uint8))))
     chosen, piece_from_base = made.pop(target)
     base, neighbours = placed(carcass, invert(piece_from_base)), []
     for cell, (other, pose) in made.items():
@@ -88,12 +88,12 @@ def shelves(rng: Generator, photos: PhotoPool, material: Material, low: Array, h
 def _plan(rng: Generator, kind: str) -> tuple[list[_Cell], float]:
     """The cells of a piece that has one of this kind, and its depth."""
     while True:
-        form = rng.choice(["chest", "table", "desk", "cupboard", "mixed"], p=(0.25, 0.15, 0.1, 0.25, 0.25))
-        count = {"table": rng.integers(1, 4), "desk": rng.integers(2, 4)}.get(form, rng.choice([1, 1, 2, 2, 3, 4]))
+        form = rng.choice(["chest", "table", "desk", "cupboard", "mixed"], p=(0.22, 0.18, 0.1, 0.22, 0.28))
+        count = {"table": rng.integers(1, 4), "desk": rng.integers(2, 4)}.get(form, rng.choice([1, 1, 1, 2, 2, 3, 4]))
         table = form == "table"
         floor = rng.uniform(0.3, 0.68) if table else rng.choice([0.01, 0.06, 0.1, rng.uniform(0.1, 0.35)])
         floor += 1.0 * (form == "cupboard" and rng.random() < 0.3)
-        height = rng.uniform(0.09, 0.2) if table else rng.triangular(0.3, 0.7, 1.2 if form == "desk" else 1.6)
+        height = rng.uniform(0.1, 0.2) if table else rng.triangular(0.3, 0.7, 1.2 if form == "desk" else 1.6)
         even, usual = rng.random() < 0.65, rng.triangular(0.26, 0.42, 0.65 if kind == CABINET.name else 1.0)
         cells, left = [], 0.0
         stack = _stack(rng, form, height)
@@ -113,7 +113,7 @@ def _plan(rng: Generator, kind: str) -> tuple[list[_Cell], float]:
 def _usable(cell: _Cell) -> bool:
     width, height = cell.right - cell.left, cell.top - cell.bottom
     low, high = (0.6, 3.3) if cell.kind == CABINET.name else (0.11, 1.05) if cell.kind == DRAWER.name else (0, 99)
-    return low < height / width < high and height > 0.08
+    return low < height / width < high and height > 0.095
 
 
 def _stack(rng: Generator, form: str, height: float) -> list[tuple[str, float]]:
@@ -140,7 +140,7 @@ def _carcass(
     inset: bool,
 ) -> list[Surface]:
     """Boards round every cell up to the plane `x`, then the top, the legs and what stands on the piece."""
-    frame, rim = margin - 0.003 if inset else margin + 0.008, rng.uniform(0.01, 0.04) if inset else 0.0
+    frame, rim = margin - 0.003 if inset else margin + 0.008, rng.triangular(0.01, 0.02, 0.09) if inset else 0.0
     right, bottom, top = cells[-1].right, cells[0].bottom, cells[-1].top
     boards: list[Mesh] = []
     linings: list[Mesh] = []
