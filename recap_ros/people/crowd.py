@@ -14,6 +14,10 @@ _REMEMBERED = 3.0
 """The seconds for which a person who is not seen keeps their id."""
 _SEEKING = 0.13
 """The seconds between looks for someone who is hidden behind another."""
+_TRUNK = (2.5, 5.0)
+"""How far from its neck a trunk hides another's, across and along, in sizes."""
+_PASSING = 4.0
+"""In sizes a second."""
 _RECOGNISED = 0.8
 _MIXED = 0.95
 _LIKELIER = 0.1
@@ -35,6 +39,16 @@ class Crowd:
         self._hidden = [track for track in self._hidden if stamp - track.likeness.stamp < _REMEMBERED]
         self._sought = {track: last for track, last in self._sought.items() if track in self._hidden}
 
+    def covered(self, track: Track) -> bool:
+        """Whether a nearer person's trunk is passing right before this one's."""
+        own = track.likeness
+        for other in (x.likeness for x in self.seen if x.likeness.size > own.size):
+            gap = (other.place(self.stamp) - own.place(self.stamp)) / other.size
+            passing = abs(other.velocity - own.velocity) > _PASSING * other.size
+            if passing and abs(gap.real) < _TRUNK[0] and abs(gap.imag) < _TRUNK[1]:
+                return True
+        return False
+
     def hide(self, track: Track) -> None:
         """Stop publishing a track."""
         if self.neighbours(track):
@@ -45,7 +59,7 @@ class Crowd:
     def next_sought(self) -> Track | None:
         """The hidden person whose turn it is to be looked for."""
         track = min(self._sought, key=self._sought.__getitem__, default=None)
-        if track is None or self.stamp - self._sought[track] < _SEEKING:
+        if track is None or self.stamp - self._sought[track] < _SEEKING or self.covered(track):
             return None
         self._sought[track] = self.stamp
         return track

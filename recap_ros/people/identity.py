@@ -76,7 +76,7 @@ class Likeness:
         seconds = later.stamp - self.stamp
         reach = self.size * (_PATH_REACH[0] + _PATH_REACH[1] * seconds)
         size = min(abs(math.log(later.size / self.size)), _SIZE_WEIGHT)
-        return clothes + size + _PATH_WEIGHT * min(abs(self.centre + self.velocity * seconds - later.centre) / reach, 1)
+        return clothes + size + _PATH_WEIGHT * min(abs(self.place(later.stamp) - later.centre) / reach, 1)
 
     def updated(self, later: Likeness, alone: bool) -> Likeness:
         """After a keyframe. Colours and size are learnt only from a person who is `alone`, with nobody in front."""
@@ -89,7 +89,11 @@ class Likeness:
         size, extent = ((self.size + later.size) / 2, later.extent) if alone else (self.size, self.extent)
         return Likeness(colours, size, later.centre, extent, later.stamp, velocity)
 
+    def place(self, stamp: float) -> complex:
+        """Their centre at a later time, if they keep their course."""
+        return self.centre + self.velocity * (stamp - self.stamp)
+
     def expected(self, stamp: float) -> Array:
-        """Their box at a later time, if they keep their course."""
-        centre = self.centre + self.velocity * (stamp - self.stamp)
+        """Their box there."""
+        centre = self.place(stamp)
         return self.extent + (centre.real, centre.imag) * 2

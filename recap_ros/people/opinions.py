@@ -25,8 +25,14 @@ _FINER = 2
 _WHOLE_WEIGHT = 1.5
 
 
-def merged(first: Reading, second: Reading) -> Reading:
-    """The mean of two readings of one person, on the second one's map. Where joints disagree, the surer one counts."""
+def merged(first: Reading, second: Reading, crossed: bool = False) -> Reading:
+    """The mean of two readings of one person, on the second one's map. Where joints disagree, the surer one counts.
+
+    So it does for left and right, if the two have them `crossed`.
+    """
+    if crossed:
+        surer = first.joint_scores.sum() > second.joint_scores.sum()
+        first, second = (first, second.exchanged()) if surer else (first.exchanged(), second)
     parts = second.parts + _carried(first.parts, first.image_from_map, second.image_from_map, len(second.parts))
     weights = np.stack([first.joint_scores, second.joint_scores]) ** 2 + 1e-9
     share = np.where(_agreed(first, second), weights[1] / weights.sum(0), weights.argmax(0))[:, None]

@@ -77,6 +77,8 @@ class PeopleTracker:
             for track in self.tracks:
                 share = _CROWDED if self._crowd.neighbours(track) else 1
                 track.advance(self._before, frame, share * self.keyframe_period)
+        for track in [track for track in self.tracks if self._crowd.covered(track)]:
+            self._crowd.hide(track)
         # People take turns, so that one frame rarely pays for two of them.
         queue = sorted(self.tracks, key=lambda track: -track.urgency)
         read = [track for turn, track in enumerate(queue) if track.urgency >= (_OVERDUE if turn else 1)]
@@ -143,7 +145,7 @@ class PeopleTracker:
         if self._before is None or _outgrown(detection.box, outline.box):
             second = self.initialiser.read(frame.image, outline.box, mirror=True)
             if _shows(second, PRESENT):
-                reading = merged(reading, second.exchanged() if changed_side(outline, second) else second)
+                reading = merged(reading, second, changed_side(outline, second))
         if self._before is None:
             reading = studied(self.initialiser, frame.image, reading, outline.box)
         body, likeness = self._measure(reading, frame)

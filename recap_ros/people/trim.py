@@ -20,12 +20,12 @@ _TAKEN = 0.6
 _BESIDE = 0.6
 _YIELD = 5.0
 _EDGE = 0.45
-_MAP_WEIGHT = 30.0
+_MAP_WEIGHT = 50.0
 _COLOUR_WEIGHT = 10.0
 _EDGE_WEIGHT = 1.0
 _EDGE_NOISE = 10.0
 _SIGMA = 0.7
-_SMOOTHNESS = 3.0
+_SMOOTHNESS = 1.5
 
 
 def trimmed(shape: LimbShape, view: View, pose: Pose, rivals: Sequence[Pose]) -> Pose:

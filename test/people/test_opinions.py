@@ -20,6 +20,12 @@ def test_merged_readings_meet_where_they_agree_and_follow_the_surer_one_where_no
     np.testing.assert_allclose(both.parts[9, [9, 50], 2], (0.5, 1))
 
 
+def test_crossed_readings_take_the_sides_of_the_surer_one():
+    pair = reading((10, 40), 0.8, 1), reading((40, 10), 0.6, 1)
+    for first, second in pair, pair[::-1]:
+        np.testing.assert_allclose(merged(first, second, crossed=True).joints[5:7, 0], (10, 40))
+
+
 def test_halves_overlap_along_the_longer_side():
     np.testing.assert_allclose(halves(np.array([0.0, 0, 40, 100])), [[0, 0, 40, 62], [0, 38, 40, 100]])
     np.testing.assert_allclose(halves(np.array([0.0, 0, 100, 40])), [[0, 0, 62, 40], [38, 0, 100, 40]])

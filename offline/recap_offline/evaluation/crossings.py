@@ -29,8 +29,6 @@ _SAME_PERSON = 0.2
 _CLEARLY = 0.1
 _SETTLING, _STILL = FPS, 3 * FPS
 
-Identity = tuple[int | None, bool]
-
 
 def tracked(pipeline: Pipeline, frames: Iterable[Frame], depth: bool) -> Iterator[tuple[Person, ...]]:
     """The people of each frame of a sequence."""
@@ -45,14 +43,17 @@ def _misses(joints: Mapping[str, Array], truth: Array) -> Array:
     return np.linalg.norm(pixels[_PAIRS] - CAMERA.project(points), axis=-1) * points[..., 2] / CAMERA.fx
 
 
-def identify(joints: Mapping[str, Array], truth: Array) -> Identity:
-    """Which of the true people (people, 19, 3) a track's pixels are on, if any, and whether its arms are swapped."""
+def identify(joints: Mapping[str, Array], truth: Array, last: int | None = None) -> tuple[int | None, bool]:
+    """Which of the true people (people, 19, 3) a track's pixels are on, if any, and whether its arms are swapped.
+
+    As in CLEAR MOT, it stays on the `last` one while it is near enough, since two people can be in one line of sight.
+    """
     misses = _misses(joints, truth)
     seen = np.isfinite(misses[0, 0])
     if not seen.any():
         return None, False
     distances = np.median(misses.min(1)[:, seen], 1)
-    nearest = int(distances.argmin())
+    nearest = last if last is not None and distances[last] < _SAME_PERSON else int(distances.argmin())
     if distances[nearest] > _SAME_PERSON:
         return None, False
     named, mirrored = np.nansum(misses[nearest, ..., _ARM], (1, 2))
@@ -61,32 +62,38 @@ def identify(joints: Mapping[str, Array], truth: Array) -> Identity:
 
 def score_crossing(frames: Iterable[Sequence[Person]], points: Array) -> Row:
     """Count the faults in one clip, whose true `points` are (frames, 2, 19, 3). The first person is to be selected."""
-    selector, readings, selected = Selector(), [], []
-    for index, (people, truth) in enumerate(zip(frames, points, strict=True)):
-        readings.append({x.id: identify({k: v.pixel for k, v in x.keypoints.items()}, truth) for x in people})
+    selector, joints, selected = Selector(), [], []
+    for index, people in enumerate(frames):
+        joints.append({x.id: {name: keypoint.pixel for name, keypoint in x.keypoints.items()} for x in people})
         person = selector.update(people, index / FPS)
         selected.append(person.id if person else None)
-    return crossing_faults(readings, selected)
+    return crossing_faults(joints, selected, points)
 
 
-def crossing_faults(frames: Sequence[Mapping[str, Identity]], selected: Sequence[str | None]) -> Row:
-    """From each frame's identities by id, and its selected id."""
+def crossing_faults(
+    frames: Sequence[Mapping[str, Mapping[str, Array]]], selected: Sequence[str | None], points: Array
+) -> Row:
+    """From each frame's pixels by id and keypoint, and its selected id."""
     ids, was_swapped = dict[int, str](), dict[int, bool]()
-    switches = swaps = strays = 0
-    found = np.zeros((len(frames), 2), bool)
-    for index, readings in enumerate(frames):
+    switches, strays, swaps = 0, 0, [0, 0]
+    found, selections = np.zeros((len(frames), 2), bool), []
+    for index, (tracks, truth, chosen) in enumerate(zip(frames, points, selected, strict=True)):
+        actors = {name: actor for actor, name in ids.items()}
+        readings = {name: identify(joints, truth, actors.get(name)) for name, joints in tracks.items()}
         for actor in range(2):
             if own := [name for name, (who, _) in readings.items() if who == actor]:
                 name = ids[actor] if ids.get(actor) in own else own[0]
                 switches += ids.get(actor, name) != name
-                swaps += readings[name][1] and not was_swapped.get(actor)
+                leaving = np.nanmax(np.abs(CAMERA.project(truth[actor])[:, 0] - CAMERA.cx)) > CAMERA.width / 2
+                swaps[int(leaving)] += readings[name][1] and not was_swapped.get(actor)
                 ids[actor], was_swapped[actor], found[index, actor] = name, readings[name][1], True
         strays += len(readings) - int(found[index].sum())
-    selections = [readings[name][0] if name else None for readings, name in zip(frames, selected, strict=True)]
+        selections.append(readings[chosen][0] if chosen else None)
     return {
         "frames": len(frames),
         "id switches": switches,
-        "side swaps": swaps,
+        "side swaps": swaps[0],
+        "and while cut by the image's side": swaps[1],
         "stray tracks, frames": strays,
         "first untracked, frames": int((~found[:, 0]).sum()),
         "passer-by tracked, frames": int(found[:, 1].sum()),

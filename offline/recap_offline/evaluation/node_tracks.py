@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from recap_offline.evaluation.crossings import crossing_faults, identify
+from recap_offline.evaluation.crossings import crossing_faults
 from recap_offline.evaluation.real_objects import labelled_frames
 from recap_offline.evaluation.table import Row
 from recap_offline.evaluation.tracks import count_flips
@@ -52,14 +52,11 @@ def _points(result: Published, person: str) -> dict[str, Array]:
 def crossing(node: Lockstep, clip: Clip) -> Row:
     """The faults in the frames and in the selection."""
     results = node.play(clip.frames())
-    readings = [
-        {name: identify({k: CAMERA.project(v) for k, v in _points(x, name).items()}, truth) for name in x.status}
-        for x, truth in zip(results, clip.points, strict=True)
-    ]
+    joints = [{name: {k: CAMERA.project(v) for k, v in _points(x, name).items()} for name in x.status} for x in results]
     selected = [
         next((name for name, values in x.status.items() if values["selected"] == "true"), None) for x in results
     ]
-    return crossing_faults(readings, selected)
+    return crossing_faults(joints, selected, clip.points)
 
 
 def video(node: Lockstep, path: Path) -> Row:
