@@ -36,6 +36,7 @@ _LEAST_SCORE = 0.05
 _SAME_OBJECT = 0.3
 _DOUBTFUL_ERROR = 0.06
 _LOOKS_CLOSED = 0.2
+_LEAST_BASE_SHARE = 0.08
 _BEYOND_BOX = 0.2
 """Points further outside their part's box than this many base widths say little about it."""
 
@@ -123,6 +124,9 @@ class ObjectModel:
         box = boxes.bounds(lens.camera.project(outline @ lens.camera_from_lens))
         scores = [x.score for x in self.finder(tokens, _LEAST_SCORE) if boxes.iou(x.box, box) > _SAME_OBJECT]
         score = self._gain * max(scores, default=0.0) / (1 + (error / _DOUBTFUL_ERROR) ** 4)
+        # Any flat card looks like an open lid or door that hides all the rest.
+        if estimate.states.max() > _LOOKS_CLOSED and np.mean(estimate.parts == 0) < _LEAST_BASE_SHARE:
+            score = 0.0
         return Sighting(lens, estimate, fit, min(score, 1.0), self._gain)
 
     def _near_its_box(self, reading: Reading) -> Array:

@@ -108,11 +108,13 @@ def blend(limbs: Limbs, carried: Body, measured: Body, resting: set[str]) -> Bod
         blended = replace(new, pose=pose, offsets=old.offsets + _GAIN * (new.offsets - old.offsets))
         fits[name] = old if name in resting and new.score < old.score + _BETTER else blended
     joints = corrected(carried.joints, measured.joints)
-    if resting >= fits.keys() and fits:
-        joints = np.where(np.abs(joints - carried.joints) < _SURPRISE * measured.size, carried.joints, joints)
     scores = carried.scores + _SCORE_GAIN * (measured.scores - carried.scores)
     # A joint that is not measured has no place, however sure it was before.
     scores = np.where(measured.scores < SEEN / 2, measured.scores, scores)
+    if fits and all(item is carried.fits.get(name) for name, item in fits.items()):
+        # Someone at rest keeps their joints, also those at the edge of being seen, unless one has clearly moved.
+        moved = (np.abs(joints - carried.joints) > _SURPRISE * measured.size) & (scores > 2 * SEEN)
+        joints, scores = np.where(moved, joints, carried.joints), np.where(moved, scores, carried.scores)
     size = (carried.size + measured.size) / 2
     return Body(measured.score, measured.box, size, joints, scores, {}).with_fits(limbs, fits)
 

@@ -34,7 +34,7 @@ _PRIOR_EASING, _DEPTH_EASING, _VELOCITY_EASING = 0.1, 0.03, 0.08
 _REST_EASING = 1.0
 _REST = 1e-5
 """Someone none of whose limbs turns by these radians from one frame to the next is at rest, and smoothed harder."""
-_SETTLING, _HELD = 0.6, 0.025
+_SETTLING, _HELD = 0.6, 0.06
 """After these seconds at rest, their points are held until one is this many metres off."""
 _JUMP = 0.15
 """A distance that is this many metres from its prediction is taken as it is."""
@@ -125,7 +125,7 @@ class _Lift:
         self.ranger, self.build = Ranger(), Build()
         self.stamp = self._gauged = -math.inf
         self._points, self._shown, self._velocities, self._rays = np.zeros((4, COUNT, 3))
-        self._seen, self._rested = np.zeros(COUNT, bool), 0.0
+        self._seen, self._rested, self._source = np.zeros(COUNT, bool), 0.0, self.ranger.source
         self._fixed_from_camera: Array | None = None
         self._lengths, self._readings = np.array(Build()), np.ones(len(Build()))
 
@@ -140,7 +140,8 @@ class _Lift:
                 points, velocities = points @ motion[:3] + motion[3], velocities @ motion[:3]
             turns = np.abs(rays - self._rays)[seen & _LIMBS]
             moving = not len(turns) or bool(turns.max() > _REST)
-            velocities, self._rested = velocities * moving, 0.0 if moving else self._rested + seconds
+            resting = not moving and self.ranger.source == self._source
+            velocities, self._rested = velocities * moving, self._rested + seconds if resting else 0.0
             easings = np.maximum((_DEPTH_EASING, _PRIOR_EASING), min(self._rested, _REST_EASING))
             expected = points + seconds * velocities
             surprise = ranges - np.einsum("ij,ij->i", expected, rays)
@@ -153,7 +154,7 @@ class _Lift:
         held = self._rested > _SETTLING and np.abs(points - self._shown)[seen].max(initial=0) < _HELD
         self._shown = rays * np.linalg.norm(self._shown, axis=1, keepdims=True) if held else points
         self._points, self._velocities, self._seen, self._rays = points, velocities, seen, rays
-        self.stamp, self._fixed_from_camera = frame.stamp, frame.fixed_from_camera
+        self.stamp, self._fixed_from_camera, self._source = frame.stamp, frame.fixed_from_camera, self.ranger.source
         if frame.stamp - self._gauged >= _GAUGE_PERIOD:
             self._gauge(points, seen)
         return self._shown.copy(), velocities * (not held)

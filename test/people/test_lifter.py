@@ -153,6 +153,15 @@ def test_noisy_depth_hardly_moves_someone_at_rest(stage):
     assert np.std([person.keypoints["right_hand"].point[2] for person in people[30:]]) < 0.004
 
 
+def test_someone_at_rest_is_held_still_but_takes_the_depth_that_comes_late(stage):
+    stage.show(CHILD, frames=25)
+    depth, rng = depth_of(CHILD), np.random.default_rng(0)
+    people = [stage.show(CHILD, depth + rng.normal(0, 0.01, depth.shape).astype(np.float32)) for _ in range(30)]
+    wrists = np.array([person.keypoints["left_wrist"].point for person in people[-8:]])
+    assert np.ptp(wrists, axis=0).max() < 1e-9
+    assert np.linalg.norm(wrists[-1] - CHILD[WRIST]) < 0.04
+
+
 def test_a_steady_approach_does_not_lag(stage):
     for step in range(24):
         points = points_of() - (0, 0, step / 30)

@@ -40,6 +40,8 @@ def object_crop(
         subject = Subject.posed(rng, generator, specimen, specimen.resting, clear)
         if not clear and rng.random() < 0.2:
             subject = subject.beside(rng, generator.lookalike(rng, photos))
+        if specimen.rest is None and rng.random() < 0.3:
+            subject = subject.backed(rng, photos, specimen)
         shot = crop(rng, photos, subject, generator.views, generator.category.margin, clear, side)
         if np.count_nonzero(shot.labels) >= _LEAST_CELLS and (shot.labels > 1).sum() >= _LEAST_MOVING_CELLS:
             return specimen, shot

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from recap_offline.synthetic import stage
-from recap_offline.synthetic.props import reaching_arm
+from recap_offline.synthetic.props import block, reaching_arm
 from recap_offline.synthetic.render import Rendering, Surface, placed, render
 from recap_offline.synthetic.specimen import ShapeGenerator, Specimen, bounding_box
 from recap_offline.synthetic.textures import PhotoPool
@@ -65,6 +65,14 @@ class Subject:
         distance = (self.clearance + Subject.of(other).clearance) * rng.uniform(0.9, 1.4)
         place = stage.direction(rng.choice([-1, 1]) * rng.uniform(1.1, np.pi), 0) * distance
         return replace(self, surfaces=self.surfaces + placed(other, stage.standing(rng, place), label=0))
+
+    def backed(self, rng: Generator, photos: PhotoPool, specimen: Specimen) -> Subject:
+        """With something low and flat right behind its base, over which a lid may hang."""
+        base = specimen.articulation.layout[0, SIZE]
+        size = np.r_[base[1] * rng.uniform((0.2, 0.5), (0.8, 1.8)), base[2] * rng.uniform(0.1, 0.95)]
+        place = np.array([-(base[0] + size[0]) * rng.uniform(0.55, 0.9), rng.normal(0, 0.25) * base[1], 0])
+        pose = rigid(rotation_matrix((0, 0, rng.normal(0, 0.2))), place)
+        return replace(self, surfaces=self.surfaces + placed(block(rng, photos, size), pose, label=0))
 
 
 @dataclass(frozen=True, eq=False)
