@@ -7,13 +7,14 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from recap_offline.datasets.coco import Photo, read_split
 from recap_offline.synthetic.catalogue import GENERATORS
 from recap_offline.synthetic.textures import PhotoPool
 from recap_offline.training.backbones import BACKBONES, COMPACT, Backbone
-from recap_offline.training.cache import TokenCache, fill_cache
+from recap_offline.training.cache import Sample, TokenCache, fill_cache
 from recap_offline.training.finder_renders import close_up_sample, scene_sample
 from recap_offline.training.loop import Schedule
 from recap_offline.training.object_model import Trained, train_object_finder, train_recap
@@ -63,12 +64,16 @@ def negatives(name: str, job: Job) -> list[Path]:
     ]
 
 
+def any_crop(name: str, backdrops: PhotoPool, side: int, rng: np.random.Generator) -> Sample:
+    """A crop of the category, clear or not."""
+    return object_sample(GENERATORS[name], backdrops, rng, rng.random() < CLEAR, side)
+
+
 def fill_crops(name: str, backbone: Backbone, job: Job) -> None:
     """Render the category's crops."""
-    generator, backdrops = GENERATORS[name], training_photos(job)[1]
     fill_cache(
         job.work / "crops",
-        lambda rng: object_sample(generator, backdrops, rng, rng.random() < CLEAR, backbone.side),
+        partial(any_crop, name, training_photos(job)[1], backbone.side),
         job.scaled(EFFORTS.get(name, OTHERS)[0] // backbone.cost),
         job.device,
         encoder=backbone.encoder,

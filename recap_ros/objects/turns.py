@@ -128,8 +128,11 @@ class Turns:
     def _explained(self, candidate: _Candidate, frame: Frame) -> bool:
         """Whether it is a tracked object, a piece of one that overfills the view, or weak and within one."""
         margins = np.r_[candidate.box[:2], (frame.camera.width, frame.camera.height) - candidate.box[2:]]
-        if margins.min() < _BORDER * frame.camera.width and any(x.held for x in candidate.tracker.tracks.values()):
-            return True
+        own = candidate.tracker.tracks.values()
+        if any(x.held for x in own):
+            covered = sum(boxes.intersection(x.place.box, candidate.box) for x in own) / boxes.area(candidate.box)
+            if margins.min() < _BORDER * frame.camera.width or covered > _INSIDE:
+                return True
         for tracker in self._trackers.values():
             if not tracker.tracks:
                 continue

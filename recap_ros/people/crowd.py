@@ -42,10 +42,9 @@ class Crowd:
     def covered(self, track: Track) -> bool:
         """Whether a nearer person's trunk is passing right before this one's."""
         own = track.likeness
-        for other in (x.likeness for x in self.seen if x.likeness.size > own.size):
+        for other in (x.likeness for x in self.passers(track) if x in self.seen and x.likeness.size > own.size):
             gap = (other.place(self.stamp) - own.place(self.stamp)) / other.size
-            passing = abs(other.velocity - own.velocity) > _PASSING * other.size
-            if passing and abs(gap.real) < _TRUNK[0] and abs(gap.imag) < _TRUNK[1]:
+            if abs(gap.real) < _TRUNK[0] and abs(gap.imag) < _TRUNK[1]:
                 return True
         return False
 
@@ -81,6 +80,15 @@ class Crowd:
         """The others who are in this one's way, hidden or not."""
         box = track.likeness.expected(self.stamp)
         return [other for other in (*self.seen, *self._sought) if other is not track and self._overlaps(other, box)]
+
+    def passers(self, track: Track) -> list[Track]:
+        """The neighbours but those who just stand or walk beside this one."""
+        own = track.likeness
+        return [
+            other
+            for other in self.neighbours(track)
+            if other in self._sought or abs(other.likeness.velocity - own.velocity) > _PASSING * other.likeness.size
+        ]
 
     def owns(self, track: Track, likeness: Likeness) -> bool:
         """Whether a reading is of a track's person. Where people overlap, it may be of another, or some of each."""

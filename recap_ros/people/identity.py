@@ -12,7 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from recap_ros.arrays import Array
+from recap_ros.people.anatomy import SHOULDERS
 from recap_ros.people.body import Body
+from recap_ros.people.initialiser import SEEN
 from recap_ros.people.motion import PLACES, Looks
 
 _ID_LETTERS = 5
@@ -62,9 +64,11 @@ class Likeness:
             samples.setdefault((name.split("_")[-1], bone), []).append(looks[name][PLACES.astype(int) == bone])
         seen = {key: (rows := np.concatenate(groups))[rows[:, 0] >= 0] for key, groups in samples.items()}
         colours = {key: np.sort(rows, 0)[len(rows) // 2] for key, rows in seen.items() if len(rows) > 2}
-        centre = (
-            body.fits["torso"].pose.joints[2] if "torso" in body.fits else complex(*(body.box[:2] + body.box[2:]) / 2)
-        )
+        centre = complex(*(body.box[:2] + body.box[2:]) / 2)
+        if "torso" in body.fits:
+            centre = body.fits["torso"].pose.joints[2]
+        elif body.scores[SHOULDERS].min() >= SEEN:
+            centre = body.joints[SHOULDERS].mean()
         return cls(colours, body.size, centre, body.box - (centre.real, centre.imag) * 2, stamp)
 
     def distance(self, later: Likeness) -> float:
@@ -79,7 +83,7 @@ class Likeness:
         return clothes + size + _PATH_WEIGHT * min(abs(self.place(later.stamp) - later.centre) / reach, 1)
 
     def updated(self, later: Likeness, alone: bool) -> Likeness:
-        """After a keyframe. Colours and size are learnt only from a person who is `alone`, with nobody in front."""
+        """After a keyframe. Colours and size are learnt only from a person who is `alone`, with nobody passing."""
         colours = later.colours | self.colours
         for key in later.colours if alone else ():
             colours[key] = colours[key] + _COLOUR_GAIN * (later.colours[key] - colours[key])

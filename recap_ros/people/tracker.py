@@ -102,8 +102,8 @@ class PeopleTracker:
     def _refresh(self, track: Track, frame: Frame) -> None:
         if track not in self.tracks:
             return
-        neighbours = self._crowd.neighbours(track)
-        if neighbours:
+        neighbours, passed = self._crowd.neighbours(track), bool(self._crowd.passers(track))
+        if passed:
             reading = self._read_expected(track, frame)
         else:
             cells = track.focus(frame) if self.keyframe_period else None
@@ -118,7 +118,7 @@ class PeopleTracker:
             return
         for twin in (other for other in neighbours if other in self.tracks and same_person(body, other.body)):
             self._crowd.hide(twin)
-        track.correct(sided, body, likeness, frame, alone=not neighbours)
+        track.correct(sided, body, likeness, frame, alone=not passed)
 
     def _seek(self, track: Track, frame: Frame) -> None:
         """Look for someone who went behind another, where they should be."""
@@ -128,7 +128,7 @@ class PeopleTracker:
                 self._start(reading, body, likeness, frame)
 
     def _read_expected(self, track: Track, frame: Frame) -> Reading:
-        """In a crowd the flow mixes people up, so the network sees nothing but the box on their course."""
+        """The flow mixes up people who pass each other, so the network sees nothing but the box on their course."""
         box = boxes.clip(track.likeness.expected(frame.stamp), frame.camera.width, frame.camera.height)
         return self.initialiser.read(frame.image, box, cells=within(box))
 

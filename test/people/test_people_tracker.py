@@ -24,11 +24,12 @@ class Stage:
         monkeypatch.setattr(module, "Initialiser", lambda *_: self)
         monkeypatch.setattr(module, "read_limbs", lambda *_: limbs)
         monkeypatch.setattr(module, "studied", lambda _initialiser, _image, reading, _box: reading)
-        self.tracker, self.reads = module.PeopleTracker(None), []
+        self.tracker, self.reads, self.boxes = module.PeopleTracker(None), [], []
         self.image, self.noise, self.confused = np.zeros((240, 400, 3), np.uint8), 0, False
 
     def read(self, image, box, mirror=False, cells=None):
         self.reads[-1] += 1
+        self.boxes.append(box)
         readings = [figure.reading(1.0, len(self.reads)) for figure in self.figures]
         nobody = Reading(0.0, box, np.zeros((17, 2)), np.zeros(17), np.zeros((64, 64, 7)), np.eye(3)[:2])
         # Of two who overlap much, the network reads the one in front, who is drawn last.
@@ -102,6 +103,17 @@ def test_ids_hold_when_one_passes_in_front_of_another_who_is_found_again_with_no
     assert len(people) == 2
     assert len(ids["behind"]) == len(ids["in front"]) == 1
     assert ids["behind"] != ids["in front"]
+
+
+def test_someone_who_stands_close_beside_another_is_read_in_a_box_that_grows_with_their_reach(stage, figure):
+    other, pose = figure(neck=150 + 70j, upper=1.3, lower=1.3, colour=(60, 170, 220)), {"neck": 215 + 70j}
+    stage.tracker.keyframe_period = 0
+    for step, angle in enumerate(np.linspace(1.3, 0.1, 12)):
+        reaching = figure(upper=angle, lower=angle, **pose)
+        stage.show(other, reaching, found=[other, reaching] * (step == 0))
+    stage.show(other, reaching)
+    assert len(stage.tracker.tracks) == 2
+    assert max(box[2] for box in stage.boxes) == pytest.approx(reaching.reading().box[2], abs=3)
 
 
 def test_sides_change_only_when_the_network_insists(stage, figure):
