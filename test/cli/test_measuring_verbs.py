@@ -26,7 +26,8 @@ def test_the_benchmark_compares_tracking_with_the_network_on_every_frame():
     pipeline, frames = Pipeline(["laptop"]), [shot.frame() for shot in islice(open_source("demo").shots(), 60, 68)]
     period = pipeline.people_tracker.keyframe_period
     row = time_clips("small", pipeline, [frames.copy])
-    assert row["frames"] == 8
+    assert row["frames"] == 7
+    assert row["first frame, ms"] > 0
     assert 0 < row["joint gap °"] < 3
     assert 0 < row["arm gap px"] < 8
     assert 0.7 < row["outline IoU"] < 1

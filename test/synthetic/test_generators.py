@@ -37,7 +37,7 @@ def test_doors_are_hinged_on_either_side_and_open_outwards(photos):
 
 @pytest.mark.parametrize("sampler", [scene_sample, close_up_sample])
 def test_each_finder_sees_views_with_and_without_its_object(photos, sampler):
-    samples = [sampler(list(GENERATORS.values()), photos, np.random.default_rng(seed)) for seed in range(48)]
+    samples = [sampler(list(GENERATORS.values()), photos, np.random.default_rng(seed)) for seed in range(80)]
     shown = np.array([(sample["finder_label"] == 1).any((1, 2)) for sample in samples])
     assert shown.any(0).all()
     assert not shown.all(0).any()

@@ -65,8 +65,8 @@ def suitcase(rng: Generator, photos: PhotoPool) -> Specimen:
         inside = _lining(rng, photos, outside)
     dome = lid_size[2] if form == "chest" and rng.random() < 0.3 else bevel
     if plate:
-        overhang = rng.choice([0, width * rng.uniform(0, 0.05)]) * np.array([1, 1, 0])
-        faces = zip(slab(lid_size + overhang, radius), (outside, outside, inside), strict=True)
+        lid_size[:2] += rng.choice([0, width * rng.uniform(0, 0.05)])
+        faces = zip(slab(lid_size, radius), (outside, outside, inside), strict=True)
         lid = [Surface(*face) for face in faces]
         catch = cuboid((0.1 * depth, width * rng.uniform(0.05, 0.2), 0.003), (0.42 * depth, 0, -lid_size[2] / 2))
         lid += [Surface(catch, metal(rng))] * (rng.random() < 0.4)
