@@ -10,7 +10,7 @@ import numpy as np
 from recap_ros.arrays import Array, Image
 from recap_ros.geometry import boxes
 from recap_ros.outlines.points import as_complex, as_pixels
-from recap_ros.people.anatomy import Limbs, chain_of
+from recap_ros.people.anatomy import HIPS, SHOULDERS, Limbs, chain_of
 from recap_ros.people.features import View
 from recap_ros.people.fitter import Fit, fit
 from recap_ros.people.initialiser import SEEN, Reading
@@ -69,7 +69,12 @@ def measure(
     for name, limb in wanted.items():
         model, view = limb.model, views[limb.model.parts]
         chain, scores = chain_of(limb.rows, joints, reading.joint_scores, metre)
-        if start := start_pose(model.shape, view, chain, scores, model.shape.radius * metre, limb.side == "right"):
+        # Legs that go on behind a table would else be traced into each other.
+        trunk = np.array([SHOULDERS, HIPS])
+        hangs = set(limb.rows) & set(HIPS) and reading.joint_scores[trunk].min() >= SEEN
+        hanging = complex(np.diff(joints[trunk].mean(1))[0]) if hangs else 0
+        size = model.shape.radius * metre
+        if start := start_pose(model.shape, view, chain, scores, size, limb.side == "right", hanging):
             starts[name] = start
 
     def rivals(name: str, poses: dict[str, Pose]) -> list[Pose]:

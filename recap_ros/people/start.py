@@ -21,15 +21,19 @@ _DIRECTIONS = np.exp(2j * np.pi * np.arange(32) / 32)
 _STEPS = np.linspace(0.15, 1, 8)
 _UNKNOWN = 0.5
 _STRAIGHTNESS = 0.1
+_HANGING = 1.0
 _TIP_STRAIGHTNESS = 0.6
 _TIP_REACH = 3.0
 """The longest that a hand is, in mean distances from the wrist to the palm."""
 
 
 def start_pose(
-    shape: LimbShape, view: View, joints: Array, scores: Array, size: float, mirrored: bool
+    shape: LimbShape, view: View, joints: Array, scores: Array, size: float, mirrored: bool, hanging: complex = 0
 ) -> tuple[Pose, Array] | None:
-    """The mean shape on a limb's joints (J - 1,) but the tip, with their sigmas; None if none of them is seen."""
+    """The mean shape on a limb's joints (J - 1,) but the tip, with their sigmas; None if none of them is seen.
+
+    If only its root is seen, it is taken to run on in about the direction `hanging`, where there is one.
+    """
     seen = scores >= SEEN
     if not seen.any():
         return None
@@ -40,8 +44,9 @@ def start_pose(
         direction, _ = _trace(view, chain[index + 1], lengths[index], index, ahead)
         chain[index] = chain[index + 1] + lengths[index] * direction
     for index in range(last, len(lengths) - 1):
-        ahead = chain[index] - chain[index - 1] if index else 0
-        chain[index + 1] = chain[index] + lengths[index] * _trace(view, chain[index], lengths[index], index, ahead)[0]
+        ahead, straightness = (chain[index] - chain[index - 1], _STRAIGHTNESS) if index else (hanging, _HANGING)
+        direction, _ = _trace(view, chain[index], lengths[index], index, ahead, straightness)
+        chain[index + 1] = chain[index] + lengths[index] * direction
     reach = _TIP_REACH * lengths[-1]
     direction, share = _trace(view, chain[-2], reach, 1, chain[-2] - chain[-3], _TIP_STRAIGHTNESS)
     chain[-1] = chain[-2] + direction * max(share * reach, lengths[-1]) / 2

@@ -40,7 +40,7 @@ class Refitter:
 
     def __call__(self, image: Image, box: Array) -> Refit:
         """Time matters less here than on a robot, so the initialiser also looks in a mirror, and closer."""
-        reading = merged(*(self._initialiser.read(image, box, mirror) for mirror in (False, True)))
+        reading = merged(self._initialiser.read(image, box), self._initialiser.read(image, box, mirror=True))
         reading = studied(self._initialiser, image, reading, box)
         body = measure(self._limbs, image, reading, ITERATIONS, trim=False)
         fitted = np.isin(np.arange(len(COCO_JOINTS)), [self._limbs[name].rows for name in body.fits])
