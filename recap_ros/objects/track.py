@@ -16,6 +16,7 @@ from recap_ros.objects.faces import deepened
 from recap_ros.objects.following import AT_REST, MOTION_PER_SECOND, follow
 from recap_ros.objects.glance import Glance
 from recap_ros.objects.keyframe import AJAR, NEARLY_SHUT, Keyframe
+from recap_ros.objects.lines import straightened
 from recap_ros.objects.looks import with_depth_of
 from recap_ros.objects.model import Sighting
 from recap_ros.objects.places import Place
@@ -78,7 +79,7 @@ class Track:
 
     def __init__(self, solver: Solver, frame: Frame, sighting: Sighting, scale: Scale, claim: float = 1.0) -> None:
         self.solver, self.scale, self.claim = solver, scale, claim
-        sighting = deepened(frame, solver, sighting)
+        sighting = _refined(frame, solver, sighting)
         self.belief = sighting.fit.belief
         self.stamp = self._looked = frame.stamp
         self.velocity: Array = np.zeros(len(self.belief.covariance))
@@ -166,7 +167,7 @@ class Track:
         self._looked, followed = frame.stamp, self.seen == frame.stamp
         drift = np.diag(_DRIFT_PER_ROOT_MOTION**2 * np.abs(self._moved))
         carried = Belief(self.pose, self.belief.covariance + drift)
-        sighting = sighting and deepened(frame, self.solver, sighting)
+        sighting = sighting and _refined(frame, self.solver, sighting)
         sigmas = carried.distance(sighting.fit.belief) if sighting else math.inf
         # A shut object can look like any box, so a fit in just the expected place needs no good score.
         least = _KEEP_SCORE if sigmas > _EXPECTED_SIGMAS else 0.0 if followed else _FAINT_SCORE
@@ -304,3 +305,7 @@ class Track:
         if (handle := sighting.estimate.handle) is not None:
             last = handle if self.handle is None else self.handle
             self.handle = last + _HANDLE_GAIN * (handle - last) * (np.abs(handle - last).max() < _SAME_HANDLE)
+
+
+def _refined(frame: Frame, solver: Solver, sighting: Sighting) -> Sighting:
+    return deepened(frame, solver, straightened(frame, solver, sighting))
