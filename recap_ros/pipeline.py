@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from recap_ros.arrays import Array
@@ -97,11 +97,14 @@ class Pipeline:
         self._last = Scene(-math.inf, Camera.guess(1, 1))
         self._clock = 0.0
 
-    def process(self, frame: Frame) -> Scene:
+    def process(self, frame: Frame, publish: Callable[[Scene], object] | None = None) -> Scene:
         """Track into the next frame. A stamp that goes back, or another camera, starts a new sequence.
 
         If the camera is assumed and an object in a sequence's first frame shows a clearly different perspective,
         the scenes carry a camera with that focal length instead.
+
+        `publish` gets the scene sooner than the caller does: the network then corrects the objects after that call,
+        for the next frame, unless this one's result depends on it.
         """
         if frame.stamp < self._last.stamp or frame.camera != self._given:
             self.reset()
@@ -112,7 +115,7 @@ class Pipeline:
         timed = replace(frame, camera=frame.camera if first else self._last.camera, stamp=self._clock)
 
         found = self.search.update(timed, self._accounted_for())
-        objects = self._turns.update(timed, found)
+        objects = self._turns.update(timed, found, hasty=publish is not None)
         if first and objects and frame.camera.assumed:
             timed = replace(timed, camera=self._zoomed(frame.camera, objects))
             if timed.camera != frame.camera:
@@ -128,6 +131,9 @@ class Pipeline:
         if _ids(self._last) - _ids(scene):
             self.search.hurry(timed.stamp)
         self._given, self._last = frame.camera, scene
+        if publish is not None:
+            publish(scene)
+            self._turns.finish(timed)
         return scene
 
     def _accounted_for(self) -> list[Array]:

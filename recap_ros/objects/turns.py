@@ -62,11 +62,17 @@ class Turns:
         for tracker in self._trackers.values():
             tracker.reset()
         self._stamp = self._last_turn = -math.inf
+        self._left = 0.0
         self._waiting: list[_Candidate] = []
         self._rejected: list[tuple[_Candidate, Glance]] = []
 
-    def update(self, frame: Frame, found: Mapping[str, Sequence[Detection]]) -> tuple[ArticulatedObject, ...]:
-        """Track into a frame, in which the search has `found` candidates by category."""
+    def update(
+        self, frame: Frame, found: Mapping[str, Sequence[Detection]], hasty: bool = False
+    ) -> tuple[ArticulatedObject, ...]:
+        """Track into a frame, in which the search has `found` candidates by category.
+
+        If `hasty`, and no track's result needs the network, the frame's turns are left to `finish`.
+        """
         for name, tracker in self._trackers.items():
             tracker.advance(frame)
             self._enqueue([_Candidate(tracker, x.box, x.score, frame.stamp) for x in found.get(name, ())], frame)
@@ -77,11 +83,18 @@ class Turns:
             ]
             places = [track.place.box for track in retried if track.place.in_view > _INSIDE]
             self._waiting += [_Candidate(tracker, box, _CLEAR_SCORE, frame.stamp) for box in places]
-        turns, self._stamp = self._allowance(frame), frame.stamp
+        self._left, self._stamp = self._allowance(frame), frame.stamp
+        tracks = (track for tracker in self._trackers.values() for track in tracker.tracks.values())
+        if not hasty or self._left > 1 or any(track.seen < frame.stamp for track in tracks):
+            self.finish(frame)
+        return tuple(item for tracker in self._trackers.values() for item in tracker.results(frame))
+
+    def finish(self, frame: Frame) -> None:
+        """Take the turns that the last update has left."""
+        turns, self._left = self._left, 0.0
         while turns >= 1 and (turn := self._next(frame, hurried=turns < 2)):
             turn(frame)
             turns, self._last_turn = turns - 1, frame.stamp
-        return tuple(item for tracker in self._trackers.values() for item in tracker.results(frame))
 
     def _allowance(self, frame: Frame) -> float:
         elapsed = frame.stamp - self._stamp

@@ -6,6 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -73,7 +74,7 @@ class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", QUEUE)
         self._board, self._meter = MarkerBoard(), Meter()
         self._frame_id = self._fault = ""
-        self._heard = 0.0
+        self._heard = self._age = 0.0
         self._silent = True
         self._skipped = self._tracked = 0
         self._problems = ProblemLog(self.get_logger())
@@ -162,12 +163,8 @@ class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
         try:
             self._retune(self._pipeline)
             self.frame = frame = self._input.frame(message)
-            scene = self._pipeline.process(frame)
-            self._frame_id, self._silent = message.header.frame_id.lstrip("/"), False
-            header = Header(stamp=message.header.stamp, frame_id=self._frame_id)
-            self._tf.publish_view(header)
-            self._publish(header, scene, metric=not self._input.not_metric)
-            age = seconds(self.get_clock().now().to_msg()) - frame.stamp
+            header = Header(stamp=message.header.stamp, frame_id=message.header.frame_id.lstrip("/"))
+            scene = self._pipeline.process(frame, partial(self._answer, header, not self._input.not_metric))
             if self._overlay.get_subscription_count():
                 overlay = draw_scene(frame.image, scene, readings=not frame.camera.assumed)
                 self._overlay.publish(image_message(header, overlay))
@@ -177,7 +174,13 @@ class PerceptionNode(LifecycleNode, ABC, Generic[Settings]):
             self.get_logger().warning(self._fault, throttle_duration_sec=_WARNING_PERIOD)
             return
         self._heard = time.monotonic()
-        self._meter.add(frame.stamp, age, self._heard - started)
+        self._meter.add(frame.stamp, self._age, self._heard - started)
+
+    def _answer(self, header: Header, metric: bool, scene: Scene) -> None:
+        self._frame_id, self._silent = header.frame_id, False
+        self._tf.publish_view(header)
+        self._publish(header, scene, metric)
+        self._age = seconds(self.get_clock().now().to_msg()) - scene.stamp
 
     def _retune(self, pipeline: Pipeline) -> None:
         """Act on parameters that have changed since the last frame."""

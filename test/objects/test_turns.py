@@ -154,3 +154,22 @@ def test_scissors_that_are_turned_over_keep_the_names_of_their_halves():
     np.testing.assert_allclose(kept.step_from(held), 0, atol=0.01)
     turned = sighting_of(solver, replace(held, rotation=FROM_ABOVE @ np.diag([-1, -1, 1])), lens)
     assert unflipped(solver, turned, held) is turned
+
+
+def test_a_hasty_update_leaves_its_turn_until_after_the_result():
+    model = Knowing([drawer(0, 0)])
+    turns = turns_of(model)
+    turns.update(frame(0), {}, hasty=True)
+    assert turns.update(frame(1), model.found(), hasty=True) == ()
+    assert model.looks == 0
+    turns.finish(frame(1))
+    assert len(turns.update(frame(2), {}, hasty=True)) == 1
+
+
+def test_a_hasty_update_still_reads_a_still_and_a_track_that_its_edges_have_lost():
+    model = Knowing([drawer(0, 0)])
+    turns = turns_of(model)
+    assert len(turns.update(frame(0), model.found(), hasty=True)) == 1
+    model.looks = 0
+    turns.update(frame(1, seed=1), {}, hasty=True)
+    assert model.looks == 1
