@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import cv2
-from threadpoolctl import threadpool_limits
-
 from recap_ros.inference.model_file import available
 
 
@@ -23,9 +20,3 @@ def outline_names(text: str) -> list[str]:
     """The outline models in a list with commas. Unlike objects, they run only on request, which may be `all`."""
     names = parse_names(text.strip() or "none")
     return available("aam") if names is None else names
-
-
-def limit_threads(threads: int) -> None:
-    """Keep this process's OpenCV within `threads`, and its BLAS on one: the matrices are too small to share out."""
-    cv2.setNumThreads(threads)
-    threadpool_limits(1, "blas")

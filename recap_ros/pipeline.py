@@ -22,6 +22,7 @@ from recap_ros.objects.zoom import best_camera
 from recap_ros.outlines.tracker import outline_trackers
 from recap_ros.people.tracker import PeopleTracker
 from recap_ros.scene import Scene
+from recap_ros.threads import serial
 
 _PEOPLE, _OUTLINE = "/people", "/outline/"
 """The start of other finders' keys in the search; no category can have such a name."""
@@ -97,6 +98,7 @@ class Pipeline:
         self._last = Scene(-math.inf, Camera.guess(1, 1))
         self._clock = 0.0
 
+    @serial()
     def process(self, frame: Frame, publish: Callable[[Scene], object] | None = None) -> Scene:
         """Track into the next frame. A stamp that goes back, or another camera, starts a new sequence.
 

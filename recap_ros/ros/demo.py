@@ -29,11 +29,11 @@ from recap_ros.io.encodings import decode_message
 from recap_ros.io.outputs import refuse_overwrite, writing
 from recap_ros.io.sources import Source, open_source
 from recap_ros.io.videos import VIDEO_SUFFIXES, VideoWriter
-from recap_ros.options import limit_threads
 from recap_ros.ros.dds import isolate
 from recap_ros.ros.main import on_interrupt
 from recap_ros.ros.messages import seconds
 from recap_ros.ros.processes import node_command, running
+from recap_ros.threads import limit_threads
 
 _NAMESPACE = "/recap"
 _IMAGE = "/camera/image_raw"

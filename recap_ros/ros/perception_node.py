@@ -21,7 +21,6 @@ from recap_ros.errors import RecapError
 from recap_ros.frame import Frame
 from recap_ros.geometry.camera import Camera
 from recap_ros.io.overlay import draw_scene
-from recap_ros.options import limit_threads
 from recap_ros.pipeline import Pipeline
 from recap_ros.ros.camera_input import CameraInput
 from recap_ros.ros.markers import MarkerBoard
@@ -32,6 +31,7 @@ from recap_ros.ros.settings import PerceptionSettings, check_sizes, frame_prefix
 from recap_ros.ros.status import Meter, ProblemLog, Roster
 from recap_ros.ros.tf_output import TfOutput
 from recap_ros.scene import Scene
+from recap_ros.threads import limit_threads
 
 Settings = TypeVar("Settings", bound=PerceptionSettings)
 

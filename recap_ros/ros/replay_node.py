@@ -22,12 +22,12 @@ from recap_ros.io.calibration import camera_from_fov, info_topic
 from recap_ros.io.calibration_file import read_calibration
 from recap_ros.io.playback import limit_size, steady_clock, time_images
 from recap_ros.io.sources import open_source
-from recap_ros.options import limit_threads
 from recap_ros.ros.messages import depth_message, image_message, info_message, transform_message
 from recap_ros.ros.parameters import Parameters
 from recap_ros.ros.publishers import LATCHED
 from recap_ros.ros.settings import ReplaySettings
 from recap_ros.ros.tf_output import LINK_FROM_OPTICAL
+from recap_ros.threads import limit_threads
 
 _RESEND_PERIOD = 1.0
 _WARNING_PERIOD = 5.0

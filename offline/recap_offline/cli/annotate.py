@@ -25,7 +25,7 @@ from recap_ros.errors import RecapError
 from recap_ros.geometry.boxes import from_xywh
 from recap_ros.inference.runtime import Runtime
 from recap_ros.io.images import IMAGE_SUFFIXES, read_image
-from recap_ros.options import limit_threads
+from recap_ros.threads import limit_threads
 
 _OBJECT = "object"
 

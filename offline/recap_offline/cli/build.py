@@ -27,8 +27,8 @@ from recap_ros.inference.model_file import SUFFIX
 from recap_ros.inference.runtime import Runtime
 from recap_ros.io.images import write_image
 from recap_ros.io.outputs import writing
-from recap_ros.options import limit_threads
 from recap_ros.outlines.features import FEATURES
+from recap_ros.threads import limit_threads
 
 _LANDMARKS = range(3, 301)
 

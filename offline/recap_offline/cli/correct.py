@@ -16,7 +16,7 @@ from recap_offline.curves.options import add_images_argument
 from recap_ros.errors import RecapError
 from recap_ros.files import atomic_path
 from recap_ros.inference.runtime import Runtime
-from recap_ros.options import limit_threads
+from recap_ros.threads import limit_threads
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from recap_offline.evaluation.mediapipe_peer import REQUIREMENT
-from recap_ros.options import limit_threads
 from recap_ros.pipeline import Pipeline
+from recap_ros.threads import limit_threads
 
 
 def add_runtime_arguments(parser: argparse.ArgumentParser) -> None:

@@ -22,7 +22,7 @@ from recap_ros.files import atomic_path
 from recap_ros.inference.model_file import SUFFIX
 from recap_ros.inference.runtime import Runtime
 from recap_ros.io.outputs import writing
-from recap_ros.options import limit_threads
+from recap_ros.threads import limit_threads
 
 _URDF_SUFFIXES = (".urdf", ".xacro", ".xml")
 

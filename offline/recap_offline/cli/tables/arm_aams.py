@@ -10,8 +10,8 @@ from recap_offline.datasets.coco import read_split
 from recap_offline.evaluation.table import Row, render
 from recap_ros.inference.encoder import Encoder
 from recap_ros.inference.runtime import Runtime
-from recap_ros.options import limit_threads
 from recap_ros.people.initialiser import Initialiser
+from recap_ros.threads import limit_threads
 
 _JOINTS = {"elbow": 1, "wrist": 2}
 _TOLERANCES = (0.1, 0.2)

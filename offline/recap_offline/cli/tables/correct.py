@@ -6,7 +6,7 @@ import argparse
 
 from recap_offline.evaluation.table import render
 from recap_ros.inference.runtime import Runtime
-from recap_ros.options import limit_threads
+from recap_ros.threads import limit_threads
 
 
 def report(args: argparse.Namespace) -> None:

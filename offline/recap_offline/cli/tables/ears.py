@@ -9,7 +9,7 @@ from recap_offline.datasets.splits import split_of
 from recap_offline.evaluation.table import render
 from recap_ros.inference.encoder import Encoder
 from recap_ros.inference.runtime import Runtime
-from recap_ros.options import limit_threads
+from recap_ros.threads import limit_threads
 
 _ADEQUATE = 0.1
 
