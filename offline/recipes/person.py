@@ -1,4 +1,4 @@
-"""Rebuilds models/person.safetensors: python offline/recipes/person.py"""
+"""Rebuilds models/person.safetensors: python offline/recipes/person.py (needs `pip install anny`)"""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from recap_offline.training.people import train_body
 from recap_offline.training.people_guesses import with_guessed_parts
 from recap_offline.training.people_outlines import training_limbs
 from recap_offline.training.people_samples import PeopleSampler, Source
+from recap_offline.training.people_walkers import WalkerSampler
 from recap_offline.training.people_workcells import WorkcellSampler
 from recap_offline.training.recipe import Job, run_recipe
 from recap_ros.inference.encoder import Encoder
@@ -45,7 +46,7 @@ SHOW_PEOPLE = {
 DATA = (
     "Pre-trained on Leeds Sports Pose Extended, HomeObjects-3K and COCO128; then trained on those, COCO 2017 keypoints "
     "(mostly val2017), YouTube Pose, PASCAL-Person-Part, the Houses data set and an e-waste set; "
-    "last, without HomeObjects-3K, also on arms cut out of PASCAL-Person-Part, on rendered arms and robots, "
+    "last, without HomeObjects-3K, also on arms cut out of PASCAL-Person-Part, on rendered arms, robots and people, "
     "and on model-labelled parts of the COCO photos. "
     "Train splits only."
 )
@@ -150,8 +151,8 @@ def adapt(job: Job, start: Path, sampler: WorkcellSampler, output: Path) -> None
     save(output, body, finder)
 
 
-def refine(job: Job, start: Path, sampler: WorkcellSampler) -> None:
-    """Train the head for longer, with model-labelled parts on COCO's photos, and with people in the way."""
+def refine(job: Job, start: Path, sampler: WorkcellSampler, walkers: WalkerSampler) -> None:
+    """Train for longer: with model-labelled parts on COCO's photos, people in the way, and rendered walkers."""
     body, finder = load(start, job)
     coco, youtube, pascal, rooms = (read_split(job.data / "people" / name, "train") for name in SHARED)
     sports = read_split(job.extra / "lsp_extended", "train")
@@ -160,13 +161,18 @@ def refine(job: Job, start: Path, sampler: WorkcellSampler) -> None:
     passers = [x for x in alone if np.ptp(x.boxes("person")[0, 1::2]) > 1.3 * np.ptp(x.boxes("person")[0, ::2])]
     joints = PeopleSampler([Source(coco, 0.5), Source(youtube, 0.25), Source(sports, 0.25)], rooms, passers)
     parts = PeopleSampler([Source(pascal, 1.0)], rooms)
-    groups = [
-        ([cached(job, "more_joints", joints.crop, 15_000, seed=70)], 8 / 16),
-        ([cached(job, "more_parts", parts.crop, 10_000, seed=71)], 6 / 16),
-        ([cached(job, "workcell_crops", sampler.crop, 1600, seed=64)], 1 / 16),
-        ([TokenCache(job.work / "last_decoys", job.device)], 1 / 16),
+    crops = [
+        (cached(job, "more_joints", joints.crop, 20_000, seed=70), 8 / 20),
+        (cached(job, "more_parts", parts.crop, 14_000, seed=71), 7 / 20),
+        (cached(job, "walkers", walkers.crop, 3000, seed=82), 3 / 20),
+        (cached(job, "workcell_crops", sampler.crop, 1600, seed=64), 1 / 20),
+        (TokenCache(job.work / "last_decoys", job.device), 1 / 20),
     ]
-    train_body(body, groups, Schedule(job.scaled(8000), 16, rate=6e-4, decay=0.1), job.work / "more_body.checkpoint")
+    groups = [([cache], share) for cache, share in crops]
+    train_body(body, groups, Schedule(job.scaled(9000), 20, rate=6e-4, decay=0.1), job.work / "more_body.checkpoint")
+    views = [(TokenCache(job.work / name, job.device), 1 / 6) for name in ("last_views", "workcell_views")]
+    shares = views + [(cache, share * 2 / 3) for cache, share in crops]
+    train_finder(finder, shares, Schedule(job.scaled(500), 30, rate=2e-4), job.work / "more_finder.checkpoint")
     save(job.output, body, finder)
 
 
@@ -182,7 +188,7 @@ def build(job: Job) -> None:
     workcells = WorkcellSampler(training_limbs(job, ARM, str(trained)), pool)
     if not adapted.exists():
         adapt(job, trained, workcells, adapted)
-    refine(job, adapted, workcells)
+    refine(job, adapted, workcells, WalkerSampler(pool))
 
 
 if __name__ == "__main__":

@@ -22,6 +22,8 @@ PROMPT, LEISURELY = 0.75, 1.5
 """Seconds between searches. With a search and a close look on top, the first finds a newcomer within a second."""
 _HURRIED_PERIOD, _HURRIED_SECONDS, _PROMPT_SECONDS = 0.5, 5.0, 60.0
 _WHOLE_PERIOD = 4.0
+_EARLY_PERIOD, _EARLY_CHANGE, _MOST_CREDIT = 0.25, 0.05, 3.0
+"""Someone near walks in fast. So a change of this share of the view may spend the searches that quiet times saved."""
 _THUMBNAIL = np.array([48, 36])
 _CHANGE_LEVELS = 14
 _CHANGE_CELLS = 4
@@ -44,7 +46,8 @@ def search_size(width: int, height: int) -> tuple[int, int]:
 class Search:
     """Encodes a frame once for all finders: the part of it that has changed, and now and then the whole.
 
-    While the view keeps changing, it does so once in `period` seconds, and more often after a loss.
+    While the view keeps changing, it does so once in `period` seconds, and more often after a loss or
+    when much changes after a quiet time.
     With `background`, the work runs on another thread and its findings come with a later frame.
     """
 
@@ -64,6 +67,7 @@ class Search:
     def reset(self) -> None:
         """Forget the last search, so that the next frame is searched at once."""
         self._stamp = self._whole_stamp = self._loss = -math.inf
+        self._credit = 0.0
         self._searched: Array = np.zeros((*_THUMBNAIL[::-1], 3), np.uint8)
         self._pending: Future[Findings] | None = None
 
@@ -80,19 +84,22 @@ class Search:
             return finished.result()
         elapsed, hurried = frame.stamp - self._stamp, frame.stamp - self._loss < _HURRIED_SECONDS
         period = PROMPT if frame.stamp - self._loss < _PROMPT_SECONDS else self._period
-        if elapsed < (_HURRIED_PERIOD if hurried else period):
+        early = elapsed < (_HURRIED_PERIOD if hurried else period)
+        credit = min(self._credit + elapsed / period, _MOST_CREDIT)
+        if early and (elapsed < _EARLY_PERIOD or credit < 1 or self._period > PROMPT):
             return {}
         size = frame.camera.width, frame.camera.height
         thumbnail, free = shrink(frame.image, *_THUMBNAIL.tolist()), _outside(() if hurried else tracked, size)
         changed: Array | None = None
-        if frame.stamp - self._whole_stamp < _WHOLE_PERIOD:
+        if early or frame.stamp - self._whole_stamp < _WHOLE_PERIOD:
             changed = (cv2.absdiff(thumbnail, self._searched).max(2) > _CHANGE_LEVELS) & free
-            if changed.sum() < _CHANGE_CELLS:
+            if changed.sum() < (_EARLY_CHANGE * changed.size if early else _CHANGE_CELLS):
                 return {}
         else:
             self._whole_stamp = frame.stamp
         # What a track hides is remembered as it was, so that uncovering it again is no change.
         self._stamp, self._searched[free] = frame.stamp, thumbnail[free]
+        self._credit = max(credit - 1, 0)
         small = shrink(frame.image, *search_size(*size))
         if self._worker is None or math.isinf(elapsed):
             return self._find(small, size, changed, _quarter_turns(frame))

@@ -31,7 +31,7 @@ _UNFOLLOWED_PERIOD = 0.02
 _STILL_PERIODS = 8.0
 """What has not changed waits this many times as long for a keyframe."""
 _KEEP_SCORE, _FAINT_SCORE = 0.35, 0.05
-_KEYFRAME_MOTION = 0.15
+_KEYFRAME_MOTION = 0.25
 """The turn or joint motion after which the edges look too different from their profiles."""
 _KEYFRAME_CHANGE, _WHOLLY_CHANGED = 0.2, 0.6
 _STIRRED = 0.15

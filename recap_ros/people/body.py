@@ -108,14 +108,16 @@ def blend(limbs: Limbs, carried: Body, measured: Body, resting: set[str]) -> Bod
 
     fits = dict(measured.fits)
     for name in carried.fits.keys() & fits.keys():
-        old, new = carried.fits[name], fits[name]
+        if (old := carried.fits[name]) is (new := fits[name]):
+            continue
         pose = old.pose.towards(new.pose, corrected(old.pose.joints, new.pose.joints), _GAIN)
         blended = replace(new, pose=pose, offsets=old.offsets + _GAIN * (new.offsets - old.offsets))
         fits[name] = old if name in resting and new.score < old.score + _BETTER else blended
     joints = corrected(carried.joints, measured.joints)
     scores = carried.scores + _SCORE_GAIN * (measured.scores - carried.scores)
-    # A joint that is not measured has no place, however sure it was before.
-    scores = np.where(measured.scores < SEEN / 2, measured.scores, scores)
+    # Only a joint that wavers at the edge of being seen, in one place, outlasts a reading without it.
+    wavers = (np.abs(measured.joints - carried.joints) < _SURPRISE * measured.size) & (carried.scores < 2 * SEEN)
+    scores = np.where(measured.scores < np.where(wavers, SEEN / 2, SEEN), measured.scores, scores)
     if fits and all(item is carried.fits.get(name) for name, item in fits.items()):
         # Someone at rest keeps their joints, also those at the edge of being seen, unless one has clearly moved.
         moved = (np.abs(joints - carried.joints) > _SURPRISE * measured.size) & (scores > 2 * SEEN)

@@ -9,7 +9,7 @@ from recap_ros.geometry import boxes
 from recap_ros.people.identity import Likeness
 from recap_ros.people.track import Track
 
-_OVERLAP = 0.1
+_OVERLAP, _SAME_BOX = 0.1, 0.55
 _REMEMBERED = 3.0
 """The seconds for which a person who is not seen keeps their id."""
 _SEEKING = 0.13
@@ -19,7 +19,7 @@ _TRUNK = (2.5, 5.0)
 _PASSING = 4.0
 """In sizes a second."""
 _RECOGNISED = 0.8
-_MIXED = 0.95
+_MIXED, _SAME_SIZE = 0.95, 0.1
 _LIKELIER = 0.1
 
 
@@ -48,9 +48,9 @@ class Crowd:
                 return True
         return False
 
-    def hide(self, track: Track) -> None:
-        """Stop publishing a track."""
-        if self.neighbours(track):
+    def hide(self, track: Track, behind: bool = False) -> None:
+        """Stop publishing a track. If it has neighbours, or is `behind` someone without a track, it is sought."""
+        if behind or self.neighbours(track):
             self._sought[track] = self.stamp
         self.seen.remove(track)
         self._hidden.append(track)
@@ -66,15 +66,20 @@ class Crowd:
     def recall(self, likeness: Likeness) -> Track | None:
         """Take from the hidden the one who is like this, if any is."""
         track = min(self._hidden, key=lambda track: track.likeness.distance(likeness), default=None)
-        if track is None or track.likeness.distance(likeness) >= _RECOGNISED:
+        if track is None:
+            return None
+        # Someone who turns as they pass shows other colours, but is expected and keeps their size.
+        expected = track in self._sought and abs(math.log(likeness.size / track.likeness.size)) < _SAME_SIZE
+        if track.likeness.distance(likeness) >= (_MIXED if expected else _RECOGNISED):
             return None
         self._hidden.remove(track)
         self._sought.pop(track, None)
         return track
 
     def awaits(self, box: Array) -> bool:
-        """Whether someone who went behind another should come out in this box."""
-        return any(self._overlaps(track, box) for track in self._sought)
+        """Whether someone who went behind another should come out in this box, or someone's course leads into it."""
+        courses = (x.likeness.expected(self.stamp) for x in self.seen if x.since < self.stamp)
+        return any(self._overlaps(x, box) for x in self._sought) or any(boxes.iou(x, box) > _SAME_BOX for x in courses)
 
     def neighbours(self, track: Track) -> list[Track]:
         """The others who are in this one's way, hidden or not."""

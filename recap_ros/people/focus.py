@@ -15,6 +15,7 @@ _CHANGED_LEVELS = 24
 _CENTRES = (np.arange(CROP_CELLS) + 0.5) / CROP_CELLS - 0.5
 _MARGIN = np.ones((5, 5), np.uint8)
 """In cells of the part maps."""
+_LEAST = 4
 
 
 def within(box: Array) -> Array:
@@ -29,5 +30,9 @@ def focus(box: Array, last: Reading, then: Array, now: Array) -> Array:
     last_from_map = cv2.invertAffineTransform(last.image_from_map) @ image_from_map
     people = warp(1 - last.parts[..., 0], last_from_map, PART_CELLS, PART_CELLS) > 1 - _BACKGROUND
     changed = cv2.absdiff(*(warp(grey, image_from_map, PART_CELLS, PART_CELLS) for grey in (then, now)))
-    wanted = cv2.dilate((people | (changed > _CHANGED_LEVELS)).view(np.uint8), _MARGIN)
-    return np.asarray(wanted.reshape(CROP_CELLS, -1, CROP_CELLS, PART_CELLS // CROP_CELLS).any((1, 3)))
+    return cells_of(cv2.dilate((people | (changed > _CHANGED_LEVELS)).view(np.uint8), _MARGIN))
+
+
+def cells_of(mask: Array) -> Array:
+    """The cells that a mask on the part maps covers by more than a sliver."""
+    return np.asarray(mask.reshape(CROP_CELLS, -1, CROP_CELLS, PART_CELLS // CROP_CELLS).sum((1, 3)) >= _LEAST)

@@ -26,6 +26,7 @@ _OTHER_COLOUR = 40.0
 _TORSO_WEIGHT = 3.0
 _COLOUR_GAIN = 0.25
 _SIZE_WEIGHT = 0.4
+_STRANGE, _STRANGE_SIZE = 0.9, 0.2
 _PATH_WEIGHT = 0.4
 _PATH_REACH = (10.0, 14.0)
 """How far from where they are expected a person may well be, in sizes: at once, and for each second unseen."""
@@ -81,6 +82,10 @@ class Likeness:
         reach = self.size * (_PATH_REACH[0] + _PATH_REACH[1] * seconds)
         size = min(abs(math.log(later.size / self.size)), _SIZE_WEIGHT)
         return clothes + size + _PATH_WEIGHT * min(abs(self.place(later.stamp) - later.centre) / reach, 1)
+
+    def unlike(self, later: Likeness) -> bool:
+        """Whether that is surely someone else. A change of light alters a person's colours, but not their size too."""
+        return self.distance(later) > _STRANGE and abs(math.log(later.size / self.size)) > _STRANGE_SIZE
 
     def updated(self, later: Likeness, alone: bool) -> Likeness:
         """After a keyframe. Colours and size are learnt only from a person who is `alone`, with nobody passing."""

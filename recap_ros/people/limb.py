@@ -7,7 +7,7 @@ foreshortening, so that any skeleton has a plausible mean outline; the modes are
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -77,6 +77,8 @@ class Skin:
         passed = ((stations[:, None] - rest[1:-1]) / (2 * _BEND_REACH) + 0.5).clip(0, 1)
         return cls(unit[bone] * (1 - share) + unit[bone + 1] * share, -np.diff(passed, prepend=1, append=0))
 
+    # Several steps ask for the same pose's in a row.
+    @lru_cache(maxsize=8)  # noqa: B019
     def frames(self, pose: Pose) -> Array:
         """The (N,) direction of the limb at each point, one size long."""
         bones = pose.joints[1:] - pose.joints[:-1]

@@ -26,7 +26,7 @@ _MARGIN = 4.0
 _WINDOW = (7, 7)
 _LEVELS = 2
 _CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)
-_MISMATCH = 25.0
+_MISMATCH = 10.0
 """The mean difference of grey levels at which a window counts half."""
 _CHANGED = 40.0
 """The difference of levels at which a colour counts as half changed."""
@@ -36,10 +36,10 @@ PLACES = np.concatenate([np.linspace(0.1, 0.9, 5), np.linspace(1.05, 1.9, 7), np
 """Where the probes lie along a limb, in bones. They crowd towards the tip, which moves most."""
 _BONES = np.diff(np.eye(4), axis=0)[PLACES.astype(int).clip(max=2)]
 _SPINE = np.eye(4)[PLACES.astype(int).clip(max=2)] + (PLACES - PLACES.astype(int).clip(max=2))[:, None] * _BONES
-_ZIGZAG = 0.4j * (-1.0) ** np.arange(len(PLACES))
+_ZIGZAG = 0.35j * (-1.0) ** np.arange(len(PLACES))
 _OUTER = PLACES > 1.4
-_OUTLIER = 0.25
-_STIFFNESS = 0.05 * np.diff(np.eye(4), axis=0).T @ np.diff(np.eye(4), axis=0) + np.diag([2.0, 0.01, 0.01, 0.01])
+_OUTLIER = 0.2
+_STIFFNESS = 0.08 * np.diff(np.eye(4), axis=0).T @ np.diff(np.eye(4), axis=0) + np.diag([2.0, 0.01, 0.01, 0.01])
 """The quadratic form by which a root stays with the trunk, and a joint with no good probe with its neighbours."""
 _REWEIGHTINGS = 2
 

@@ -18,7 +18,7 @@ SURE = 0.5
 _LEGS = {"left_leg", "right_leg"}
 _STEADY = 0.05
 """An outline stays as it was published until a landmark has moved this share of the body's size."""
-_TIDY = 0.6
+_TIDY = 1.0
 """Until a landmark has moved this far, the last tidied polygon is dragged along, which is much cheaper."""
 
 

@@ -14,22 +14,23 @@ from recap_ros.people.body import Body, blend, eased, lags
 from recap_ros.people.fitter import Fit
 from recap_ros.people.focus import focus
 from recap_ros.people.identity import Likeness
-from recap_ros.people.initialiser import SEEN, Reading, is_lone_arm
+from recap_ros.people.initialiser import SEEN, Reading
 from recap_ros.people.motion import carried, drift, looks_of
 from recap_ros.people.report import Reporter
 from recap_ros.people.rest import Rest
 from recap_ros.people.result import Sighting
-from recap_ros.people.twins import changed_side
+from recap_ros.people.sides import changed_side, shows_sides, undivided
 
 _USUAL_DRIFT = 0.2
-_DRIFT = 0.03
+_DRIFT = 0.015
 """A keyframe is due when the drift beyond the usual, times its seconds, adds up to this."""
-_TRAVEL = 5.0
+_TRAVEL = 3.0
 """Or when a joint has gone this many sizes."""
 _EASING = 0.06
 """The time constant with which a keyframe's small corrections reach the output."""
 _SETTLED = 4 * _EASING
 _SAME_PLACE = 0.7
+_RECENT = 0.4
 _SIDE_VOTES = 2
 """The keyframes in a row for which a track holds its sides against the network."""
 
@@ -38,6 +39,7 @@ class Track:
     """A person with an id.
 
     Attributes:
+        since: The stamp at which they were found.
         urgency: Grows with time, motion and drift, and calls for a keyframe at 1.
         reading: The network's, at the last keyframe that showed them.
         likeness: What they were like then.
@@ -45,11 +47,12 @@ class Track:
     """
 
     def __init__(self, limbs: Limbs, name: str, reading: Reading, body: Body, likeness: Likeness, frame: Frame) -> None:
-        self.id, self.body, self.likeness = name, body, likeness
+        self.id, self.body, self.likeness, self.since = name, body, likeness, frame.stamp
         self._limbs, self._report = limbs, Reporter(limbs, name)
         self._lags: dict[str, Array] = {}
-        self._votes, self._rest = 1, Rest()
+        self._votes, self._rest = int(shows_sides(reading)), Rest()
         self._resting: set[str] = set()
+        self._fitted: dict[str, float] = {}
         self._begin(reading, frame)
 
     def advance(self, before: Frame, frame: Frame, period: float) -> None:
@@ -69,29 +72,32 @@ class Track:
         """The cells that a keyframe must look at; all of them if the last one showed nobody."""
         return focus(self.body.box, self.reading, self._grey, frame.grey) if math.isinf(self.missed_since) else None
 
-    def settled(self, reading: Reading) -> dict[str, Fit]:
-        """The fits of the limbs that rest where a reading has them, which need no new fit."""
+    def settled(self, reading: Reading, stamp: float) -> dict[str, Fit]:
+        """The fits that need no new one: they lie where a reading has them, and rest or are recent and no arm's."""
         gaps = np.abs(self.body.joints - as_complex(reading.joints)) / self.body.size
         wrong = np.where(reading.joint_scores >= SEEN, gaps > _SAME_PLACE, self.body.scores > 2 * SEEN)
-        resting = self._resting & self.body.fits.keys()
-        return {x: self.body.fits[x] for x in resting if not wrong[self._limbs[x].rows or SHOULDERS].any()}
+        recent = {x for x, fitted in self._fitted.items() if stamp - fitted < _RECENT and not x.endswith("arm")}
+        quiet = (self._resting | recent) & self.body.fits.keys()
+        return {x: self.body.fits[x] for x in quiet if not wrong[self._limbs[x].rows or SHOULDERS].any()}
 
     def sided(self, reading: Reading) -> Reading:
-        """A reading with this track's left and right, unless the network has insisted. It cannot for a lone arm."""
+        """A reading with this track's left and right, unless the network has insisted. It cannot on a guess."""
+        reading, sure = undivided(reading, self.body.size), shows_sides(reading)
         if not changed_side(self.body, reading):
-            self._votes = min(self._votes + 1, _SIDE_VOTES)
-        elif is_lone_arm(reading.joint_scores):
+            self._votes = min(self._votes + sure, _SIDE_VOTES)
+        elif not sure:
             return reading.exchanged()
         elif self._votes > 0:
             self._votes -= 1
             return reading.exchanged()
         else:
-            self._resting = set()
+            self._resting, self._fitted = set(), {}
         return reading
 
     def correct(self, reading: Reading, measured: Body, likeness: Likeness, frame: Frame, alone: bool) -> None:
         """Take in a keyframe's measurement."""
         shown = eased(self._limbs, self.body, self._lags)
+        self._fitted |= {x: frame.stamp for x, item in measured.fits.items() if item is not self.body.fits.get(x)}
         self.body = blend(self._limbs, self.body, measured, self._resting)
         self._lags, self.likeness = lags(shown, self.body), self.likeness.updated(likeness, alone)
         self._begin(reading, frame)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -22,8 +23,9 @@ from recap_ros.people.lifter import Lifter
 from recap_ros.people.motion import looks_of
 from recap_ros.people.opinions import merged, studied
 from recap_ros.people.result import Person
+from recap_ros.people.sides import changed_side, shows_sides
 from recap_ros.people.track import Track
-from recap_ros.people.twins import changed_side, same_person, without_twin_limbs
+from recap_ros.people.twins import narrowed, same_person, without_twin_limbs
 
 KEYFRAME_PERIOD = 1.0
 
@@ -37,6 +39,8 @@ _CROWDED = 0.2
 _GRACE = 0.12
 """The seconds for which a track outlives readings that show nobody."""
 _FAMILIAR = 0.6
+_KEYFRAME_ITERATIONS = 1
+"""A track averages its keyframes' fits, so each may be rougher than a still's."""
 
 
 class PeopleTracker:
@@ -111,10 +115,13 @@ class PeopleTracker:
         if not _shows(reading, PRESENT):
             track.missed_since, track.urgency = min(track.missed_since, frame.stamp), _OVERDUE
             return
-        sided = track.sided(reading)
-        body, likeness = self._measure(sided, frame, track.settled(sided))
-        if not self._crowd.owns(track, likeness):
-            self._crowd.hide(track)
+        sided = narrowed(track.sided(reading), track.body.size)
+        body, likeness = self._measure(sided, frame, track.settled(sided, frame.stamp), _KEYFRAME_ITERATIONS)
+        whole = shows_sides(reading) and shows_sides(track.reading)
+        # Someone whom the search has not found yet has stepped before them.
+        stranger = whole and track.likeness.unlike(likeness)
+        if stranger or not self._crowd.owns(track, likeness):
+            self._crowd.hide(track, behind=stranger)
             return
         for twin in (other for other in neighbours if other in self.tracks and same_person(body, other.body)):
             self._crowd.hide(twin)
@@ -167,8 +174,10 @@ class PeopleTracker:
             name = next(self._ids)
         self.tracks.append(Track(self.limbs, name, reading, body, likeness, frame))
 
-    def _measure(self, reading: Reading, frame: Frame, kept: Mapping[str, Fit] = {}) -> tuple[Body, Likeness]:
-        body = measure(self.limbs, frame.image, reading, self.iterations, kept=kept)
+    def _measure(
+        self, reading: Reading, frame: Frame, kept: Mapping[str, Fit] = {}, most: int = sys.maxsize
+    ) -> tuple[Body, Likeness]:
+        body = measure(self.limbs, frame.image, reading, min(self.iterations, most), kept=kept)
         return body, Likeness.of(body, looks_of(self.limbs, body, frame.image), frame.stamp)
 
     def _tracked(self, body: Body) -> bool:

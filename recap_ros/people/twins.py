@@ -9,16 +9,15 @@ import numpy as np
 
 from recap_ros.arrays import Array
 from recap_ros.geometry import boxes
-from recap_ros.outlines.points import as_complex
 from recap_ros.people.anatomy import Limbs
 from recap_ros.people.body import Body
 from recap_ros.people.initialiser import SEEN, Reading
 from recap_ros.people.limb import segment_distances
 
+_UPRIGHT, _HAND = 12.0, 5.0
+"""In sizes: the least height of the joints of someone upright, and how far beyond them a hand can reach."""
 _SAME_JOINT = 1.5
 _SAME_JOINTS = 0.6
-_CLEARLY = 1.6
-_LEAST_AGREEMENT = 0.3
 _SCRAP_JOINTS = 3
 _INSIDE = 0.75
 _SAME_SPINE = 0.6
@@ -35,14 +34,15 @@ def same_person(first: Body, second: Body) -> bool:
     return bool((near & seen.all(0)).sum() > _SAME_JOINTS * seen.sum(1).min())
 
 
-def changed_side(body: Body, reading: Reading) -> bool:
-    """Whether a reading has a body's joints with left and right exchanged."""
-
-    def agreement(other: Reading) -> float:
-        gaps = np.abs(body.joints - as_complex(other.joints)) / (_SAME_JOINT * body.size)
-        return float(np.exp(-(gaps**2) / 2) @ (np.minimum(body.scores, other.joint_scores) >= SEEN))
-
-    return agreement(reading.exchanged()) > _CLEARLY * agreement(reading) + _LEAST_AGREEMENT
+def narrowed(reading: Reading, size: float) -> Reading:
+    """A reading of someone upright with its box cut to their own width. The finder's often takes in a neighbour."""
+    joints = reading.joints[reading.joint_scores >= SEEN]
+    left, top, right, bottom = boxes.bounds(joints)
+    if bottom - top < max(right - left, _UPRIGHT * size):
+        return reading
+    box = reading.box.copy()
+    box[::2] = box[::2].clip(left - _HAND * size, right + _HAND * size)
+    return replace(reading, box=box)
 
 
 def without_twin_limbs(limbs: Limbs, bodies: Sequence[Body]) -> list[Body]:

@@ -1,5 +1,6 @@
 import threading
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from recap_ros.frame import Frame
 from recap_ros.geometry.camera import Camera
 from recap_ros.geometry.transforms import rigid, rotation_matrix
 from recap_ros.inference.finder import Detection, decode
-from recap_ros.inference.search import LEISURELY, Search, search_size
+from recap_ros.inference.search import LEISURELY, PROMPT, Search, search_size
 from recap_ros.inference.tokens import PATCH, SEARCH_CELLS
 
 
@@ -51,6 +52,15 @@ def test_a_still_view_is_searched_rarely_and_a_changing_one_often():
     assert searched([0] * 35) == [0, 32]
     assert searched(range(0, 250, 15)) == [0, 6, 12]
     assert searched(range(0, 250, 15), tracked=[np.array([100, 100, 200, 200])]) == [0]
+
+
+def test_a_large_change_spends_the_searches_that_quiet_times_saved():
+    def flooded(step):
+        return replace(frame(step / 8), image=np.full((480, 640, 3), 15 * step, np.uint8))
+
+    for period, expected in ((PROMPT, [0, 2, 4, 6, 12]), (LEISURELY, [0, 12])):
+        search = Search(lambda image: image, {"all": whole_image}, period=period)
+        assert [step for step in range(14) if search.update(flooded(step))] == expected
 
 
 def test_after_a_loss_the_search_is_quicker_and_looks_behind_tracks():

@@ -236,3 +236,39 @@ def test_real_laptops_are_found_and_measured(pipeline):
         assert row["found %"] >= 95
         assert row["joint"] < 5
         assert row["axis"] < 4
+
+
+def test_an_open_lid_with_no_base_in_sight_scores_nothing(pipeline, frames, monkeypatch):
+    pipeline.process(frames[80])
+    tracker = pipeline.object_trackers["laptop"]
+    model, lens, read = tracker.model, tracker.tracks["laptop_1"].sighting.lens, tracker.model.read
+    assert model.look(frames[80], lens).score > 0.5
+
+    def lid_alone(tokens):
+        reading = read(tokens)
+        return reading._replace(probabilities=reading.probabilities * (reading.parts == 1))
+
+    monkeypatch.setattr(model, "read", lid_alone)
+    assert model.look(frames[80], lens).score == 0
+
+
+def test_publishing_first_runs_the_network_after_each_result_and_stays_as_exact(pipeline, frames, monkeypatch):
+    pipeline.process(frames[30])
+    model, events = pipeline.object_trackers["laptop"].model, []
+    read = model.read
+    monkeypatch.setattr(model, "read", lambda tokens: events.append("network") or read(tokens))
+    for frame, truth in zip(frames[31:80], TRUTH["frames"][31:], strict=False):
+        count = len(events)
+        scene = pipeline.process(frame, events.append)
+        assert events[count] is scene
+        assert abs(scene.objects[0].joints[0].position - truth["hinge"]) < np.radians(4)
+    assert "network" in events
+
+
+def test_a_frame_keeps_opencv_on_one_thread_and_then_gives_the_others_back(pipeline, frames):
+    before, during = cv2.getNumThreads(), []
+    cv2.setNumThreads(3)
+    pipeline.process(frames[0], lambda _: during.append(cv2.getNumThreads()))
+    after = cv2.getNumThreads()
+    cv2.setNumThreads(before)
+    assert (during, after) == ([1], 3)

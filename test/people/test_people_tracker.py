@@ -4,6 +4,7 @@ import re
 import numpy as np
 import pytest
 
+from recap_offline.datasets.limbs import LEG
 from recap_ros.frame import Frame
 from recap_ros.geometry import boxes
 from recap_ros.geometry.camera import Camera
@@ -159,3 +160,49 @@ def test_a_lone_arm_keeps_its_side_when_the_network_wavers(stage, figure):
     assert set(stage.show(arm, found=[arm])[0].outlines) == {"left_arm"}
     stage.confused = True
     assert [set(stage.show(arm)[0].outlines) for _ in range(5)] == [{"left_arm"}] * 5
+
+
+def test_keyframes_in_quick_succession_fit_the_arms_anew_but_the_trunk_only_now_and_then(stage, figure, monkeypatch):
+    stage.tracker.keyframe_period, kept, measure = 0.09, [], module.measure
+    monkeypatch.setattr(module, "measure", lambda *a, **k: kept.append(set(k.get("kept", ()))) or measure(*a, **k))
+    for step in range(30):
+        now = figure(whole=True, neck=150 + 2 * step + 50j, metre=115)
+        (person,) = stage.show(now, found=[now] * (step == 0))
+    assert not any(name.endswith("arm") for names in kept for name in names)
+    assert 4 <= sum("torso" in names for names in kept) < len(kept) - 3
+    assert abs(person.outlines["torso"].pixels[:, 0].mean() - now.neck.real) < 3
+
+
+def test_legs_that_go_on_behind_a_table_keep_to_their_sides(stage, figure):
+    hidden = {f"{side}_{name}" for side in ("left", "right") for name in ("knee", "ankle", "lower_leg")}
+    seated = figure(whole=True, neck=200 + 50j, metre=115, upper=0.0, hidden=hidden)
+    (person,) = stage.show(seated, found=[seated])
+    left, right = (person.outlines[f"{side}_leg"].pixels for side in ("left", "right"))
+    assert left[:, 0].mean() > 205
+    assert right[:, 0].mean() < 195
+    assert min(left[:, 1].mean(), right[:, 1].mean()) > seated.chain("left", LEG)[0].imag
+
+
+def test_someone_whom_no_search_has_found_does_not_take_the_id_of_whoever_they_step_before(stage, figure):
+    own = figure(whole=True, neck=200 + 50j, metre=100)
+    stranger = figure(whole=True, neck=205 + 40j, metre=145, colour=(20, 220, 220))
+    stage.tracker.keyframe_period = 0
+    (first,) = stage.show(own, found=[own])
+    assert [stage.show(stranger) for _ in range(6)] == [[]] * 6
+    assert [person.id for _ in range(6) for person in stage.show(own)][-1] == first.id
+
+
+def test_a_change_of_light_makes_nobody_a_stranger(stage, figure):
+    stage.tracker.keyframe_period = 0
+    (first,) = stage.show(figure(whole=True, metre=100), found=[figure(whole=True, metre=100)])
+    assert [person.id for person in stage.show(figure(whole=True, metre=100, colour=(20, 220, 220)))] == [first.id]
+
+
+def test_the_side_of_an_arm_that_came_in_first_gives_way_as_soon_as_the_body_shows(stage, figure):
+    right = {f"right_{name}" for name in ("shoulder", "elbow", "wrist", "upper_arm", "lower_arm")}
+    arm = figure(hidden={"left_shoulder", *right})
+    stage.tracker.keyframe_period = 0
+    stage.show(arm, found=[arm])
+    stage.show(arm)
+    stage.confused = True
+    assert stage.show(figure())[0].keypoints["right_wrist"].pixel[0] > 200

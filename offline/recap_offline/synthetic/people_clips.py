@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,7 +60,7 @@ def arm_clip(folder: Path, seed: int) -> Clip:
     """Someone gestures 1.4 to 3.2 m away, turned by up to 60°, before a camera at 0.9 to 1.8 m."""
 
     def script(rng: Generator) -> Script:
-        actor = Actor(_any_look(rng), _spot(0, 0, rng.uniform(-1.05, 1.05)), gesturing(rng, _ARM_SECONDS))
+        actor = Actor(any_look(rng), _spot(0, 0, rng.uniform(-1.05, 1.05)), gesturing(rng, _ARM_SECONDS))
         position, target = (rng.uniform(1.4, 3.2), 0, rng.uniform(0.9, 1.8)), (0, rng.normal(0, 0.15), 1.25)
         return [actor], look_at(np.array(position), np.array(target)), _ARM_SECONDS
 
@@ -74,20 +74,27 @@ def crossing_clip(folder: Path, name: str, seed: int) -> Clip:
     def script(rng: Generator) -> Script:
         side, way = rng.choice((-1, 1)), 0.6 * distance + 0.5
         seconds = 2 * way / speed
-        first = Actor(_any_look(rng), _spot(0, 0, rng.uniform(-0.4, 0.4)), gesturing(rng, seconds))
+        first = Actor(any_look(rng), _spot(0, 0, rng.uniform(-0.4, 0.4)), gesturing(rng, seconds))
         if name == "both walk":
             first = Actor(first.look, _spot(0, side * 0.3 * seconds, -side * np.pi / 2), walking(0.6)[0], 0.6)
-        second = Actor(_any_look(rng), _spot(2.8 - distance, -side * way, side * np.pi / 2), walking(speed)[0], speed)
+        second = Actor(any_look(rng), _spot(2.8 - distance, -side * way, side * np.pi / 2), walking(speed)[0], speed)
         return [first, second], look_at(np.array([2.8, 0, 1.3]), np.array([0, 0, 1.15])), seconds
 
     return _clip(folder / f"crossing_{list(CROSSINGS).index(name)}_{seed}", seed, script)
+
+
+def keypoints(sides: Mapping[str, Mapping[str, Array]]) -> Array:
+    """The (19, 3) `KEYPOINTS` among a figure's joints; NaN for nose and ears."""
+    named = {f"{side}_{name}": point for side, joints in sides.items() for name, point in joints.items()}
+    named |= {f"{side}_hand": 0.3 * joints["wrist"] + 0.7 * joints["knuckle"] for side, joints in sides.items()}
+    return np.array([named.get(name, np.full(3, np.nan)) for name in KEYPOINTS])
 
 
 def _spot(x: float, y: float, heading: float) -> Array:
     return rigid(rotation_matrix((0, 0, heading)), (x, y, 0))
 
 
-def _any_look(rng: Generator) -> Look:
+def any_look(rng: Generator) -> Look:
     """An adult of about 1.55 to 1.9 m."""
     build = {"gender": rng.random(), "age": rng.uniform(0.65, 0.9), "height": rng.uniform(0.25, 0.45)}
     build |= {"weight": rng.uniform(0.3, 0.9), "muscle": rng.uniform(0.3, 0.7)}
@@ -136,9 +143,6 @@ def _film(folder: Path, rng: Generator, actors: Sequence[Actor], world_from_came
             body, sides = figure.pose(actor.arms(time), {"left": 1, "right": 2}, walking(actor.speed)[1](time))
             world_from_figure = actor.world_from_start @ rigid(None, (actor.speed * time, 0, 0))
             surfaces += placed(body, world_from_figure)
-            for side, joints in sides.items():
-                joints["hand"] = 0.3 * joints["wrist"] + 0.7 * joints.pop("knuckle")
-                rows = [KEYPOINTS.index(f"{side}_{name}") for name in joints]
-                truth[rows] = apply(invert(world_from_camera) @ world_from_figure, np.array(list(joints.values())))
+            truth[:] = apply(invert(world_from_camera) @ world_from_figure, keypoints(sides))
         record(folder, index, render(surfaces, lights, CAMERA, world_from_camera, flat((0, 0, 0)), shadow_reach=3.5))
     return points

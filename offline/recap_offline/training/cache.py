@@ -23,7 +23,8 @@ from recap_ros.inference.network.dinov2 import Dinov2
 from recap_ros.inference.runtime import Runtime
 
 Sample = dict[str, Array]
-"""Arrays whose shapes are the same in every sample. `pixels` is the RGB image to encode."""
+"""Arrays whose shapes are the same in every sample. `pixels` is the RGB image to encode, and `cells`, if it is
+there, the mask of the tokens that are wanted."""
 Sampler = Callable[[np.random.Generator], Sample]
 Batch = dict[str, Tensor]
 
@@ -135,18 +136,23 @@ def _encoded(samples: _Samples, device: str, encoder: Callable[[], torch.nn.Modu
     samples[0]  # Compiles whatever the sampler needs once, before the workers fork.
     encode = _run(encoder(), device) if encoder else _cpu_encoder() if device == "cpu" else _cuda_encoder(device)
     for batch in DataLoader(samples, _CHUNK, num_workers=workers):
-        tokens = encode(batch["pixels"])
+        tokens = encode(batch)
         scales = tokens.abs().amax((1, 2), keepdim=True).clamp(min=1e-3) / 127
         batch |= {"tokens": (tokens / scales).round().to(torch.int8), "token_scales": scales.half()}
         yield {name: values.cpu().numpy() for name, values in batch.items()}
 
 
-def _cpu_encoder() -> Callable[[Tensor], Tensor]:
+def _cpu_encoder() -> Callable[[Batch], Tensor]:
     encoder = Encoder(Runtime(threads=torch.get_num_threads()))
-    return lambda images: torch.from_numpy(np.concatenate([encoder(image) for image in images.numpy()]))
+
+    def encode(batch: Batch) -> Tensor:
+        inputs = [batch[name].numpy() for name in ("pixels", "cells") if name in batch]
+        return torch.from_numpy(np.concatenate(list(map(encoder, *inputs))))
+
+    return encode
 
 
-def _cuda_encoder(device: str) -> Callable[[Tensor], Tensor]:
+def _cuda_encoder(device: str) -> Callable[[Batch], Tensor]:
     """The torch encoder with its weights rounded as in the deployed int8 graph."""
     encoder = Dinov2(load_file(encoder_checkpoint()))
     for layer in encoder.modules():
@@ -156,14 +162,14 @@ def _cuda_encoder(device: str) -> Callable[[Tensor], Tensor]:
     return _run(encoder, device)
 
 
-def _run(encoder: torch.nn.Module, device: str) -> Callable[[Tensor], Tensor]:
+def _run(encoder: torch.nn.Module, device: str) -> Callable[[Batch], Tensor]:
     encoder.to(device)
 
-    def encode(images: Tensor) -> Tensor:
+    def encode(batch: Batch) -> Tensor:
         if device == "cpu":
-            return torch.cat([encoder(image[None]) for image in images])
+            return torch.cat([encoder(image[None]) for image in batch["pixels"]])
         with torch.autocast("cuda", torch.float16):
-            tokens: Tensor = encoder(images.to(device))
-        return tokens.float()
+            tokens: Tensor = encoder(batch["pixels"].to(device))
+        return tokens.float() * (batch["cells"][..., None].to(device) if "cells" in batch else 1)
 
     return encode

@@ -28,6 +28,7 @@ from recap_ros.geometry import boxes
 from recap_ros.geometry.resample import warp
 from recap_ros.inference.tokens import CROP, CROP_CELLS, PATCH
 from recap_ros.io.images import read_image
+from recap_ros.people.focus import cells_of
 from recap_ros.people.initialiser import (
     JOINT_CELLS,
     PART_CELLS,
@@ -45,7 +46,7 @@ _FULL_HEIGHT = 130.0
 """People are drawn in proportion to their size, up to this one in pixels."""
 _LEAST_POINTS = 12
 _CUT, _PASTE, _COVER, _TURN = 0.35, 0.15, 0.2, 0.6
-_CLOSER, _PASSED = 0.2, 0.3
+_CLOSER, _PASSED, _SPARSE = 0.2, 0.3, 0.5
 _TURN_DEGREES = 14.0
 
 
@@ -149,8 +150,24 @@ def crop_sample(shot: Shot, figure: Figure, room: Image, rng: np.random.Generato
         "joints": joints.astype(np.float32),
         "known": figure.known[order],
         "parts": parts,
+        "cells": _keyframe_cells(
+            parts, moved(figure.points, np.linalg.inv(crop_from_map(PART_CELLS)) @ crop_from_image), rng
+        ),
         **_crop_finder_targets(shot, crop_from_image),
     }
+
+
+def _keyframe_cells(parts: Array, points: Array, rng: np.random.Generator) -> Array:
+    """The cells to encode: all, as in a still, or those of the people and of some motion, as in a keyframe."""
+    if rng.random() > _SPARSE:
+        return np.ones((CROP_CELLS, CROP_CELLS), bool)
+    body = np.zeros_like(parts)
+    body[tuple(points[inside(points, PART_CELLS, PART_CELLS)].round().astype(int).clip(0, PART_CELLS - 1).T[::-1])] = 1
+    people = (parts > 0) & (parts != UNKNOWN)
+    if not people.any():
+        people = cv2.morphologyEx(cv2.dilate(body, None), cv2.MORPH_CLOSE, np.ones((9, 9), np.uint8)) > 0
+    shifted = np.roll(people, rng.normal(0, 1.5, 2).round().astype(int), (0, 1))
+    return cells_of(people | shifted) | (rng.random((CROP_CELLS, CROP_CELLS)) < 0.025)
 
 
 def view_sample(shot: Shot, rng: np.random.Generator) -> Sample:
