@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 from recap_offline.cli.inputs import positive
 from recap_offline.cli.options import add_peer_argument, add_runtime_arguments, make_pipeline
+from recap_offline.cli.tables.arms import can_render, seeds
 from recap_offline.evaluation import loads
 from recap_offline.evaluation.speed import against, time_clips, time_command, time_peer, time_stages, time_start
 from recap_offline.evaluation.table import Row, render
@@ -38,6 +39,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "videos", nargs="*", metavar="VIDEO", help=f"videos or bags of people, of which {_MOST_FRAMES} frames are timed"
     )
     add("--nodes", action="store_true", help="also time both nodes over DDS, which needs ROS")
+    add(
+        "--arms",
+        type=Path,
+        metavar="FOLDER",
+        help="only score tracking on rendered arms, kept in this folder",
+    )
     add("--soak", type=positive, metavar="MINUTES", help="only run both nodes for this long, and watch their memory")
     add("--rate", type=positive, default=30.0, metavar="HZ", help="the camera's rate in a soak (default: 30)")
     add("--tools", type=Path, metavar="DATA", help="only time annotate, build and correct on this data folder")
@@ -56,6 +63,9 @@ def main(args: argparse.Namespace) -> None:
             raise RecapError(f"the nodes need ROS 2 ({error}); source it, or run `make setup`") from error
     if args.soak:
         _show(f"Both nodes for {args.soak:g} minutes at {args.rate:g} Hz", soak(args.soak, args.rate, args.device))
+        return
+    if args.arms:
+        _score_tracking(args)
         return
     if args.tools or args.train:
         _show("The tools, each as a process", list(_time_tools(args)))
@@ -103,6 +113,16 @@ def _time_pipelines(args: argparse.Namespace, demo: list[Frame], videos: Sequenc
     ratios += [against(f"one person tracked, {name}, against MediaPipe", people[name], x) for name, x in peers.items()]
     _show("Ratios", ratios)
     _show("The smallest that the search finds", loads.smallest_found(both, demo))
+
+
+def _score_tracking(args: argparse.Namespace) -> None:
+    if can_render("tracked arms"):
+        from recap_offline.evaluation.tracking_gap import tracking_gaps
+        from recap_offline.synthetic.people_clips import arm_clip
+
+        clips = [arm_clip(args.arms, seed) for seed in seeds("test")]
+        rows = tracking_gaps(make_pipeline(args, [], people=True), clips)
+        _show("Elbows and wrists within a share of the shoulders' width", list(rows))
 
 
 def _time_tools(args: argparse.Namespace) -> Iterator[Row]:

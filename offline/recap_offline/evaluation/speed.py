@@ -8,7 +8,8 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -118,6 +119,14 @@ def time_clips(name: str, pipeline: Pipeline, clips: Sequence[Clip], compare: bo
     row["tracks"] = float(np.mean([len(x.objects) + len(x.people) for x in scenes]))
     if not compare:
         return row
+    with on_every_frame(pipeline):
+        references, reference_times, _ = _play(pipeline, clips)
+    return row | {"every frame: ms": 1e3 * float(reference_times[:, 0].mean())} | _gaps(scenes, references)
+
+
+@contextmanager
+def on_every_frame(pipeline: Pipeline) -> Iterator[None]:
+    """Within the block, every track gets the whole network on every frame."""
     trackers: list[ObjectTracker | PeopleTracker] = [
         *pipeline.object_trackers.values(),
         *filter(None, [pipeline.people_tracker]),
@@ -125,10 +134,9 @@ def time_clips(name: str, pipeline: Pipeline, clips: Sequence[Clip], compare: bo
     periods = [tracker.keyframe_period for tracker in trackers]
     for tracker in trackers:
         tracker.keyframe_period = 0.0
-    references, reference_times, _ = _play(pipeline, clips)
+    yield
     for tracker, period in zip(trackers, periods, strict=True):
         tracker.keyframe_period = period
-    return row | {"every frame: ms": 1e3 * float(reference_times[:, 0].mean())} | _gaps(scenes, references)
 
 
 def time_peer(name: str, peer_python: Path, clips: Sequence[Clip]) -> Row:
