@@ -160,10 +160,8 @@ def _edge_points(solver: Solver, pose: Pose) -> tuple[Array, Array]:
     """Evenly spaced points on the edges that border a face which is turned towards the camera."""
     parts, coordinates = [], []
     starts, ends = UNIT_CORNERS[BOX_EDGES.T]
-    for part, camera_from_box in enumerate(pose.camera_from_base @ solver.articulation(pose).base_from_boxes):
-        eye = np.linalg.inv(camera_from_box)[:3, 3]
-        facing = ((starts + ends) * eye > 0.5).any(1)
-        counts = (np.linalg.norm((ends - starts) @ camera_from_box[:3, :3].T, axis=1) / _SPACING).astype(int) * facing
+    for part, facing in enumerate(solver.facing_edges(pose)):
+        counts = ((ends - starts) @ solver.articulation(pose).layout[part, SIZE] / _SPACING).astype(int) * facing
         edges = np.repeat(np.arange(len(counts)), counts)
         shares = (np.arange(len(edges)) - (counts.cumsum() - counts)[edges] + 1) / (counts[edges] + 1)
         coordinates.append(starts[edges] + np.stack([shares, shares + 0.01])[..., None] * (ends - starts)[edges])

@@ -62,7 +62,7 @@ def _on_faces(solver: Solver, pose: Pose, estimate: Estimate) -> tuple[Array, Ar
     """The cells that lie in the plane of a face which the camera sees: parts, coordinates on it, its axis, and rays."""
     chosen, articulation = estimate.spread(_POINTS_PER_PART), solver.articulation(pose)
     parts, coordinates = estimate.parts[chosen], estimate.coordinates[chosen]
-    eyes = np.linalg.inv(pose.camera_from_base @ articulation.base_from_boxes)[parts, :3, 3]
+    eyes = solver.eyes(pose)[parts]
     faces = np.sign(eyes) / 2
     gaps = np.where(np.abs(eyes) > 0.5, np.abs(coordinates - faces) * articulation.layout[parts, SIZE], np.inf)
     # A cell near two faces could be on either. On a thin part, it is on the broad one.

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from recap_ros.arrays import Array
-from recap_ros.geometry.kinematics import CENTRE, MIRROR, Articulation
+from recap_ros.geometry.kinematics import BOX_EDGES, CENTRE, MIRROR, UNIT_CORNERS, Articulation
 from recap_ros.geometry.transforms import apply, cross
 from recap_ros.objects.category import Category
 from recap_ros.objects.estimate import Estimate
@@ -72,6 +72,14 @@ class Solver:
     def points(self, pose: Pose, parts: Array, coordinates: Array) -> Array:
         """Where box `coordinates` (..., N, 3) on `parts` (N,) lie in the camera's frame."""
         return apply(pose.camera_from_base, self.articulation(pose).points(parts, coordinates))
+
+    def eyes(self, pose: Pose) -> Array:
+        """The camera's place (parts, 3) in each part's box coordinates."""
+        return np.linalg.inv(pose.camera_from_base @ self.articulation(pose).base_from_boxes)[:, :3, 3]
+
+    def facing_edges(self, pose: Pose) -> Array:
+        """The mask (parts, 12) of the `BOX_EDGES` that border a face which is turned towards the camera."""
+        return np.asarray((UNIT_CORNERS[BOX_EDGES].sum(1) * self.eyes(pose)[:, None] > 0.5).any(2))
 
     def fit_dense(self, estimate: Estimate) -> Fit:
         """Fit the dense correspondences, starting from the regressed pose, which is also a weak prior."""

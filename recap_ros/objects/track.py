@@ -16,7 +16,6 @@ from recap_ros.objects.faces import deepened
 from recap_ros.objects.following import AT_REST, MOTION_PER_SECOND, follow
 from recap_ros.objects.glance import Glance
 from recap_ros.objects.keyframe import AJAR, NEARLY_SHUT, Keyframe
-from recap_ros.objects.lines import straightened
 from recap_ros.objects.looks import with_depth_of
 from recap_ros.objects.model import Sighting
 from recap_ros.objects.places import Place
@@ -24,6 +23,7 @@ from recap_ros.objects.pose import SHIFT, TURN, Belief, Pose
 from recap_ros.objects.reach import joint_steps
 from recap_ros.objects.scale import Scale, fitting_width
 from recap_ros.objects.solver import Solver
+from recap_ros.objects.straighten import straightened
 
 SHORTEST_PERIOD = 0.09
 """A surface that keeps changing calls for keyframes no faster than this."""

@@ -14,10 +14,10 @@ from recap_ros.objects.category import Category
 from recap_ros.objects.estimate import LAYOUT_MODES, Estimate
 from recap_ros.objects.layout import LayoutSpace
 from recap_ros.objects.lens import Lens
-from recap_ros.objects.lines import straightened
 from recap_ros.objects.model import Sighting
 from recap_ros.objects.pose import TURN, Belief, Pose
 from recap_ros.objects.solver import Fit, Solver
+from recap_ros.objects.straighten import straightened
 
 CAMERA = Camera.from_fov(640, 480, 1.1)
 FROM_ABOVE = rotation_matrix((0.6, 0, 0)) @ np.array([[0, 1, 0], [0, 0, -1], [-1, 0, 0.0]])
@@ -71,3 +71,10 @@ def test_lines_beside_the_object_and_a_blank_image_change_nothing():
     aside = replace(truth, translation=truth.translation + (0, 0, 9) + (2.6, -3.4, 0))
     for frame in (drawn(aside), Frame(np.zeros((480, 640, 3), np.uint8), CAMERA)):
         assert straightened(frame, SOLVER, sighting) is sighting
+
+
+def test_the_rims_correct_the_distance():
+    truth, sighting = scene(1)
+    far = Belief(replace(truth, translation=1.03 * truth.translation), truth.covariance(0.05, 0.1, 0.05, 1.0))
+    refined = straightened(drawn(truth), SOLVER, replace(sighting, fit=Fit(far, np.zeros(1))))
+    assert refined.fit.belief.pose.translation[2] == pytest.approx(truth.translation[2], rel=0.018)
