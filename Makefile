@@ -16,7 +16,7 @@ WARM := .venv/.warm
 
 setup: $(WARM)
 
-$(INSTALLED): setup.py $(wildcard requirements/* scripts/*.sh)
+$(INSTALLED): setup.py .python-version $(wildcard requirements/* scripts/*.sh)
 	@scripts/setup.sh
 	@touch $@
 

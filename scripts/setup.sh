@@ -3,10 +3,12 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-TORCH=2.13.0
 TORCH_CPU_INDEX=https://download.pytorch.org/whl/cpu
 distro=${ROS_DISTRO:-}
-python=${PYTHON:-python3}
+# A distribution comes with its own Python. The wheels get the project's, where it is installed.
+python=python$(<.python-version)
+[[ ! $distro ]] && command -v "$python" >/dev/null || python=python3
+python=${PYTHON:-$python}
 
 say() { echo "setup: $*"; }
 fail() {
@@ -18,8 +20,8 @@ has_module() { "$python" -c "import importlib.util, sys; sys.exit(not importlib.
 check_system() {
   local missing=()
   command -v "$python" >/dev/null || fail "$python is missing; install it with: sudo apt install python3"
-  "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
-    fail "$("$python" -V) is too old; name 3.10 or later, as in: make setup PYTHON=python3.12"
+  "$python" -c 'import sys; sys.exit(not (3, 10) <= sys.version_info < (3, 15))' ||
+    fail "$("$python" -V) will not do; ONNX Runtime and ROS 2 need 3.10 to 3.14, as in: make setup PYTHON=python3.14"
   has_module ensurepip || missing+=(python3-venv)
   if [[ $distro ]]; then
     for package in rclpy diagnostic_msgs sensor_msgs tf2_msgs visualization_msgs; do
@@ -56,17 +58,21 @@ numpy_major() {
 install() { "$python" -m pip install --quiet --disable-pip-version-check "${pins[@]}" "$@"; }
 
 install_torch() {
+  local version
+  version=$("$python" -c 'import sys; print("2.14.1" if sys.version_info < (3, 11) else "2.16.0")')
   if has_module torch; then
     "$python" -c 'import sys, torch; sys.exit(tuple(map(int, torch.__version__.split(".")[:2])) < (2, 5))' ||
       fail "the torch that is installed is older than 2.5, or broken; install a later one (JetPack 6.1 has it)"
     say "keeping the torch that is installed"
   elif nvidia-smi --list-gpus >/dev/null 2>&1; then
-    say "installing torch $TORCH for CUDA (several GB)"
-    install "torch==$TORCH"
+    say "installing torch $version for CUDA (several GB)"
+    install "torch==$version"
   else
-    say "installing torch $TORCH for the CPU"
-    # From pip's own sources if they have this build, as a mirror may.
-    install "torch==$TORCH+cpu" 2>/dev/null || install "torch==$TORCH+cpu" --extra-index-url $TORCH_CPU_INDEX
+    say "installing torch $version for the CPU"
+    install "torch==$version+cpu" --extra-index-url $TORCH_CPU_INDEX --retries 1 2>/dev/null || {
+      say "its index cannot be reached: installing PyPI's build, which runs on a CPU too (several GB)"
+      install "torch==$version"
+    }
   fi
 }
 

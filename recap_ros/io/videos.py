@@ -24,6 +24,8 @@ NOMINAL_FPS = 30
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv")
 """The containers that `VideoWriter` writes. Any that FFmpeg knows can be read."""
 
+# Before release 19, PyAV refuses a file whose tags are not UTF-8.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 _TICK = Fraction(1, 90_000)
 _STEPS = (0.001, 5.0)
 _H264 = {"preset": "veryfast", "crf": "20"}
@@ -40,12 +42,12 @@ def read_video(path: Path) -> Iterator[Shot]:
     """A video's frames, turned upright, with the stamps that the file gives them."""
     count = 0
     try:
-        with av.open(str(path.resolve()), metadata_errors="ignore") as container:
+        with av.open(str(path.resolve()), **_ANY_TAGS) as container:
             stream = container.streams.best("video")
             # FFmpeg would render a text file as a video of its characters.
             if not isinstance(stream, av.VideoStream) or container.format.name == "tty":
                 raise RecapError("not an image, video or bag")
-            check_size(stream.width, stream.height)
+            check_size(stream.codec_context.width, stream.codec_context.height)
             for frame in container.decode(stream):
                 image = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
                 stamp = count / NOMINAL_FPS if frame.pts is None else frame.time
@@ -97,7 +99,8 @@ class VideoWriter:
             self._container.start_encoding()
         self._time += frame_step(stamp - self._stamp)
         self._stamp = stamp
-        frame = av.VideoFrame.from_ndarray(_fit(image, self._stream.width, self._stream.height), "rgb24")
+        codec = self._stream.codec_context
+        frame = av.VideoFrame.from_ndarray(_fit(image, codec.width, codec.height), "rgb24")
         frame.pts, frame.time_base = round(self._time / _TICK), _TICK
         self._container.mux(self._stream.encode(frame))
 

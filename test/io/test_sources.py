@@ -36,6 +36,13 @@ def test_an_unreadable_image_can_be_skipped(tmp_path):
     assert "a.png" in str(errors[0])
 
 
+def test_a_video_whose_tags_are_not_utf8_is_read(tmp_path):
+    path = write_video(tmp_path / "old.mkv", [picture(160, 120)] * 3, fps=12)
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe4vf"))
+    assert len(read(path)) == 3
+
+
 def test_a_video_keeps_its_pace_and_colours_and_is_h264(tmp_path):
     path = write_video(tmp_path / "vidéo: 1.mp4", [picture(161, 121)] * 5, fps=12)
     shots = read(path)
@@ -44,7 +51,7 @@ def test_a_video_keeps_its_pace_and_colours_and_is_h264(tmp_path):
     assert shots[0].frame().camera.assumed
     with av.open(str(path)) as container:
         stream = container.streams.video[0]
-        assert (stream.codec_context.name, stream.format.name) == ("h264", "yuv420p")
+        assert (stream.codec_context.name, stream.codec_context.format.name) == ("h264", "yuv420p")
 
 
 def test_a_phone_video_is_turned_upright(tmp_path):
@@ -87,7 +94,7 @@ def test_a_bag_with_two_cameras_needs_a_choice(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.bag", "a.mcap", "a.db3", "a.txt", "a.png", "a"])
-@pytest.mark.parametrize("content", ["", "not a picture\n" * 500])
+@pytest.mark.parametrize("content", ["", "not a picture\n" * 500], ids=["empty", "text"])
 def test_an_unreadable_file_gets_one_line_and_no_noise(tmp_path, capfd, name, content):
     (tmp_path / name).write_text(content)
     with pytest.raises(RecapError, match=f"^cannot read .*{name}: .+$"):

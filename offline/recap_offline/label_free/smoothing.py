@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from recap_offline.label_free.discovery import Solution, unlikeliness
 from recap_offline.label_free.template import FIRST_STATE, Guesses
+from recap_ros.arrays import Array
 
 _ROUNDS = 20
 _WEIGHT = 0.3
@@ -30,7 +31,7 @@ def as_one_recording(solution: Solution) -> Solution:
     scaled = np.zeros((count, 3 + joints, entries))
     scaled[:, :3, :3], scaled[:, 3:, FIRST_STATE:] = lenses / _TURN_SIGMA, np.eye(joints) / _STATE_SIGMA
     differences = sparse.kron(sparse.diags([1.0, -2.0, 1.0], [0, 1, 2], (count - 2, count)), np.eye(3 + joints))
-    jacobian = (differences @ sparse.block_diag(scaled)).tocsr()
+    jacobian = (differences @ _blocks(scaled)).tocsr()
     for _ in range(_ROUNDS):
         _, gradients, matrices = fitter.equations(guesses, False, 1.0)
         turns = Rotation.from_matrix(lenses @ guesses.rotations)
@@ -39,7 +40,7 @@ def as_one_recording(solution: Solution) -> Solution:
         ]
         misses = np.diff(paces, axis=0)
         weighted = jacobian.T @ sparse.diags(np.repeat(2 * _WEIGHT / (1 + np.square(misses).sum(1)), 3 + joints))
-        matrix = sparse.block_diag(matrices + _DAMPING * np.eye(entries)) + weighted @ jacobian
+        matrix = _blocks(matrices + _DAMPING * np.eye(entries)) + weighted @ jacobian
         steps = -spsolve(matrix.tocsc(), gradients.ravel() + weighted @ misses.ravel())
         guesses = guesses.moved(fitter.template, steps.reshape(count, entries))
     return replace(solution, guesses=guesses)
@@ -64,3 +65,8 @@ def _unflipped(solution: Solution) -> Solution:
         path.append((jump[path[-1]] + total).argmin())
     chosen, views = np.array(path[::-1]), np.arange(count)
     return Solution(fitter, options[chosen * count + views], costs[views, chosen])
+
+
+def _blocks(matrices: Array) -> sparse.bsr_array:
+    """The block diagonal matrix of (N, rows, columns) matrices."""
+    return sparse.bsr_array((matrices, np.arange(len(matrices)), np.arange(len(matrices) + 1)))

@@ -48,7 +48,7 @@ def _appliance(rng: Generator, photos: PhotoPool, microwave: bool) -> Specimen:
     else:
         size = rng.uniform(0.3, 0.6) * np.array([rng.uniform(0.55, 1.15), 1, rng.triangular(0.5, 1.0, 2.8)])
         panel, edge = size[1] * rng.uniform(0.1, 0.25) * (rng.random() < 0.1), rng.uniform(0.004, 0.075)
-        thickness, proud, wall = rng.uniform(0.015, 0.07), rng.choice([0.05, 1.0], p=(0.7, 0.3)), edge + 0.004
+        thickness, proud, wall = rng.uniform(0.015, 0.07), float(rng.choice([0.05, 1.0], p=(0.7, 0.3))), edge + 0.004
     colour = (grey(rng, 200, 250), grey(rng, 3, 60), grey(rng, 60, 200), any_colour(rng))[rng.integers(4)]
     shell = any_finish(rng, mottled(rng, colour, 8, 8, 0.03, (3, 3)))
     face = colour if rng.random() < 0.6 else grey(rng, 10, 240)
@@ -99,7 +99,7 @@ def _appliance(rng: Generator, photos: PhotoPool, microwave: bool) -> Specimen:
 
     origin = (half[0] + 0.002, edge - half[1], -vent / 2)
     layout = np.array([[size, (0, 0, 0), (0, 0, 0)], [leaf, centre * (1, side, 1), origin]])
-    articulation = CABINET.articulate(layout, np.array([opening(rng, rng.choice([2.0, 2.0, 3.0]), 0.16)]))
+    articulation = CABINET.articulate(layout, np.array([opening(rng, float(rng.choice([2.0, 2.0, 3.0])), 0.16)]))
     articulation = articulation.mirrored() if mirrored else articulation
     return Specimen(articulation, [base, door], rigid(None, (0, 0, half[2] + 0.012)), handle, mirrored=mirrored)
 
@@ -125,7 +125,7 @@ def _window(rng: Generator, colour: Array) -> Image:
     if rng.random() < 0.5:
         fill(image, np.r_[margins * rng.random(2), 1 - margins * rng.random(2)], grey(rng, 5, 50))
     fill(image, np.r_[margins, 1 - margins], grey(rng, 5, 60) if rng.random() < 0.75 else grey(rng, 60, 190))
-    write(rng, image, (rng.uniform(0.15, 0.6), rng.choice([0.06, 0.94])), 0.15, contrasting(rng, colour))
+    write(rng, image, (rng.uniform(0.15, 0.6), float(rng.choice([0.06, 0.94]))), 0.15, contrasting(rng, colour))
     return image
 
 

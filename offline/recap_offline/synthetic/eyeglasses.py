@@ -27,15 +27,15 @@ def eyeglasses(rng: Generator, _photos: PhotoPool) -> Specimen:
     half = _CATEGORY.width * np.exp(rng.normal(0, _CATEGORY.spread)) / 2
     wire = rng.random() < 0.3
     frame = metal(rng) if wire and rng.random() < 0.7 else _plastic(rng)
-    rod = rng.uniform(0.0009, 0.0016) if wire else rng.uniform(0.0018, 0.0055)
+    rod = rng.uniform(0.0009, 0.0016) if wire else rng.uniform(0.0018, 0.006)
     height, wrap = rng.uniform(0.014, 0.031), rng.uniform(0.002, 0.02)
     hinge = np.array([-wrap - rng.uniform(0.003, 0.009), half - 0.002, height * rng.uniform(0.0, 0.75)])
     front = _front(rng, half, height, wrap, rod, hinge, frame)
 
     length, drop, bend = half * rng.uniform(1.65, 2.15), rng.uniform(0.004, 0.04), rng.uniform(0.4, 0.75)
     along = np.linspace(0, 1, 9)
-    bow = rng.uniform(0, 0.02) * along**3
-    fall = drop * ((along - bend).clip(0) / (1 - bend)) ** 1.6 + rng.uniform(-0.02, 0.1) * length * along
+    bow = rng.uniform(0, 0.025) * along**3 - rng.uniform(0, 0.004) * np.sin(np.pi * along)
+    fall = drop * ((along - bend).clip(0) / (1 - bend)) ** 1.6 + rng.uniform(-0.05, 0.08) * length * along
     path = np.c_[bow, -length * along, -fall]
     tall = np.interp(along, (0, 0.6, 0.9, 1), rod * rng.uniform((1, 0.8, 1, 0.5), (2.2, 1.2, 1.8, 1)))
     material = frame if rng.random() < 0.75 else _plastic(rng)
@@ -57,16 +57,18 @@ def eyeglasses(rng: Generator, _photos: PhotoPool) -> Specimen:
 
 def _plastic(rng: Generator) -> Material:
     colour = (grey(rng, 8, 50), grey(rng, 8, 50), vivid(rng), any_colour(rng), grey(rng, 120, 240))[rng.integers(5)]
-    return any_finish(rng, mottled(rng, colour, 8, 32, rng.choice([0.02, 0.3]), (16, 3)))
+    return any_finish(rng, mottled(rng, colour, 8, 32, float(rng.choice([0.02, 0.3])), (16, 3)))
 
 
 def _front(
     rng: Generator, half: float, height: float, wrap: float, rod: float, hinge: Array, frame: Material
 ) -> list[Surface]:
-    """Two rims with their lenses, the bridge and the end pieces."""
+    """Two rims with their lenses, the bridge and the end pieces. The lenses' lower edges lean towards the cheeks."""
+    lean = rng.uniform(-0.03, 0.2)
 
     def curved(flat_points: Array) -> Array:
-        return np.concatenate([-wrap * (flat_points[..., :1] / half) ** 2, flat_points], -1)
+        across, up = flat_points[..., :1], flat_points[..., 1:]
+        return np.concatenate([lean * (up - hinge[2]) - wrap * (across / half) ** 2, flat_points], -1)
 
     nose, end = rng.uniform(0.006, 0.011), rng.uniform(0.003, 0.01)
     radii = np.array([(half - nose - end) / 2, height])

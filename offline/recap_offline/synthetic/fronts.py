@@ -62,7 +62,7 @@ class Style:
             rng.uniform(0.02, 0.07) * (rng.random() < 0.42),
             rng.random() < 0.5,
             glass,
-            rng.choice([0, rng.uniform(0, 1)]),
+            float(rng.choice([0, rng.uniform(0, 1)])),
             rng.random() < 0.35,
             rng.random() < 0.2,
         )
@@ -111,7 +111,7 @@ def door(rng: Generator, style: Style, size: Array, closed: float, mirrored: boo
             [(thickness, width, height), (-thickness / 2, width / 2, 0), (depth / 2, -width / 2, 0)],
         ]
     )
-    articulation = CABINET.articulate(layout, np.array([opening(rng, rng.choice([2.0, 2.0, 3.0]), closed)]))
+    articulation = CABINET.articulate(layout, np.array([opening(rng, float(rng.choice([2.0, 2.0, 3.0])), closed)]))
     parts = [[], _panel(style, width, height, side * width / 2, style.glass)]
     return Specimen(articulation.mirrored() if mirrored else articulation, parts, handle=handle, mirrored=mirrored)
 

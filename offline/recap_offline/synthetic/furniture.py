@@ -40,7 +40,7 @@ def built_in(rng: Generator, photos: PhotoPool, kind: str) -> Specimen:
     margin = rng.uniform(0.004, 0.035) if inset or rng.random() < 0.25 else rng.uniform(0.001, 0.004)
     carcass = _carcass(rng, photos, style, cells, depth, 0.0 if inset else -style.thickness, margin, inset)
     target = cells[rng.choice([index for index, cell in enumerate(cells) if cell.kind == kind])]
-    others_closed = rng.choice([1.0, 0.85, 0.5], p=(0.55, 0.33, 0.12))
+    others_closed = float(rng.choice([1.0, 0.85, 0.5], p=(0.55, 0.33, 0.12)))
     made: dict[_Cell, tuple[Specimen, Array]] = {}
     seam, seams = rng.uniform(0.001, 0.004), []
     for cell in cells:
@@ -88,7 +88,7 @@ def shelves(rng: Generator, photos: PhotoPool, material: Material, low: Array, h
 def _plan(rng: Generator, kind: str) -> tuple[list[_Cell], float]:
     """The cells of a piece that has one of this kind, and its depth."""
     while True:
-        form = rng.choice(["chest", "table", "desk", "cupboard", "mixed"], p=(0.22, 0.18, 0.1, 0.22, 0.28))
+        form = str(rng.choice(["chest", "table", "desk", "cupboard", "mixed"], p=(0.22, 0.18, 0.1, 0.22, 0.28)))
         count = {"table": rng.integers(1, 4), "desk": rng.integers(2, 4)}.get(form, rng.choice([1, 1, 1, 2, 2, 3, 4]))
         table = form == "table"
         floor = rng.uniform(0.3, 0.68) if table else rng.choice([0.01, 0.06, 0.1, rng.uniform(0.1, 0.35)])
@@ -107,7 +107,7 @@ def _plan(rng: Generator, kind: str) -> tuple[list[_Cell], float]:
             cells += [_Cell(name, left, left + width, *levels[row : row + 2]) for row, (name, _) in enumerate(stack)]
             left += width
         if any(cell.kind == kind for cell in cells) and all(_usable(cell) for cell in cells):
-            return cells, rng.uniform(0.3, 0.62)
+            return cells, rng.triangular(0.25, 0.36, 0.68)
 
 
 def _usable(cell: _Cell) -> bool:
@@ -154,7 +154,7 @@ def _carcass(
         linings.append(between((-depth, cell.left + frame, cell.bottom), (0.004 - depth, cell.right - frame, cell.top)))
     left, right = -rim, right + rim
     boards += [between((-depth, y, bottom), (x, y + rim + 0.001, top)) for y in (left, right - rim) if inset]
-    over, slab = rng.choice([0, 0.01, rng.uniform(0.01, 0.09)]), rng.uniform(0.012, 0.04)
+    over, slab = float(rng.choice([0, 0.01, rng.uniform(0.01, 0.09)])), rng.uniform(0.012, 0.04)
     worktop = between((-depth, left - over, top), (over, right + over, top + slab))
     leg = rng.uniform(0.025, 0.07)
     if bottom < 0.13 and rng.random() < 0.55:

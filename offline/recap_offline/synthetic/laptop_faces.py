@@ -72,7 +72,7 @@ def deck(rng: Generator, case: Array) -> Image:
     margin, top = rng.uniform(0.02, 0.13), rng.uniform(0.05, 0.24)
     bottom = top + rng.uniform(0.38, 0.5)
     if rng.random() < 0.25:
-        fill(image, (0, 0, 1, rng.choice([0.8 * top, bottom + 0.02])), case_colour(rng))
+        fill(image, (0, 0, 1, float(rng.choice([0.8 * top, bottom + 0.02]))), case_colour(rng))
     if rng.random() < 0.4:
         grille = case * rng.uniform(0.4, 0.9)
         beside = (0.015, top, margin - 0.015, bottom), (1.015 - margin, top, 0.985, bottom)
@@ -92,7 +92,7 @@ def deck(rng: Generator, case: Array) -> Image:
     for _ in range(rng.integers(4)):
         x = rng.uniform(0.05, 0.95)
         fill(image, (x, 0.35 * top, x + rng.uniform(0.01, 0.04), 0.6 * top), any_colour(rng))
-    stickers(rng, image, int(rng.choice([0, 0, 1, 2, 3])), rng.choice([0.08, 0.08, 0.25]), top=bottom + 0.1)
+    stickers(rng, image, int(rng.choice([0, 0, 1, 2, 3])), float(rng.choice([0.08, 0.08, 0.25])), top=bottom + 0.1)
     return image
 
 
@@ -100,7 +100,9 @@ def bezel(rng: Generator, colour: Array) -> Image:
     """The inside of the lid without its screen, hinge side down."""
     image = _sheet(rng, colour)
     if rng.random() < 0.7:
-        write(rng, image, (rng.choice([0.5, 0.5, 0.12]), 0.96), rng.uniform(0.04, 0.12), contrasting(rng, colour))
+        write(
+            rng, image, (float(rng.choice([0.5, 0.5, 0.12])), 0.96), rng.uniform(0.04, 0.12), contrasting(rng, colour)
+        )
     fill(image, (0.495, 0.015, 0.505, 0.03), grey(rng, 0, 60))
     return image
 

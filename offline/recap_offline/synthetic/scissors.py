@@ -41,7 +41,7 @@ def scissors(rng: Generator, _photos: PhotoPool) -> Specimen:
         )
     screw = lathe([0.25 * breadth, 0.2 * breadth, 0], [0.002, 0.004, 0.0045], 8)
     halves[1] = [*placed(halves[1], _OVERTURNED), Surface(screw, metal(rng) if rng.random() < 0.7 else grip)]
-    return boxed(_CATEGORY, halves, np.zeros((1, 3)), np.array([opening(rng, rng.choice([0.9, 1.7]), 0.2)]))
+    return boxed(_CATEGORY, halves, np.zeros((1, 3)), np.array([opening(rng, float(rng.choice([0.9, 1.7])), 0.2)]))
 
 
 def _blade(reach: float, breadth: float, blunt: float, level: float, steel: Material) -> Surface:

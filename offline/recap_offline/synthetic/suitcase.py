@@ -79,7 +79,7 @@ def suitcase(rng: Generator, photos: PhotoPool) -> Specimen:
         base, lid = _fittings(rng, form, size, lid_size, base, lid, outside)
     centre = np.array([depth / 2, 0, lid_size[2] / 2 + 0.001])
     layout = np.array([[size, (0, 0, 0), (0, 0, 0)], [lid_size, centre, (-depth / 2, 0, size[2] / 2)]])
-    state = opening(rng, rng.choice([2.2, 3.1, 3.1]), 0.08)
+    state = opening(rng, float(rng.choice([2.2, 3.1, 3.1])), 0.08)
     return Specimen(_CATEGORY.articulate(layout, np.array([state])), [base, placed(lid, rigid(None, centre))])
 
 
