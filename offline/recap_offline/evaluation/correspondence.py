@@ -140,7 +140,7 @@ def _score(
         runs[f"{_FLOW}, blurred curve for SVM"] = [correspond(shapes, reference, device=device, kernels=blurred_curve)]
         groups = np.array_split(np.arange(len(shapes)), -(-len(shapes) // _GROUP))
         runs[f"{_FLOW}, no basis"] = [
-            correspond([shapes[index] for index in group], reference, rank=2 * len(group), device=device)
+            correspond([shapes[index] for index in group.tolist()], reference, rank=2 * len(group), device=device)
             for group in groups
         ]
     scores.errors[_NICP].extend(errors(result.matches))

@@ -122,10 +122,11 @@ def _stack(rng: Generator, form: str, height: float) -> list[tuple[str, float]]:
     if form == "table":
         return [(drawer, 1.0)]
     rows, growth = max(round(height / rng.uniform(0.12, 0.38)), 1), rng.choice([1, 1, rng.uniform(0.65, 1)])
-    drawers = [(drawer, growth ** min(row, 2)) for row in range(rows)]
+    drawers = [(drawer, float(growth) ** min(row, 2)) for row in range(rows)]
     doors = [(door, 1.0)] * (1 + (height > 0.9 and rng.random() < 0.5))
     mixed = [[(door, 1.0), (drawer, 0.27)], [("shelf", 1.0), (drawer, 0.45)], [(drawer, 0.35), (door, 1.0)]]
-    options = {"chest": [drawers], "cupboard": [doors]}.get(form, [drawers, drawers, doors, [("shelf", 1.0)], *mixed])
+    forms: dict[str, list[list[tuple[str, float]]]] = {"chest": [drawers], "cupboard": [doors]}
+    options = forms.get(form, [drawers, drawers, doors, [("shelf", 1.0)], *mixed])
     return options[rng.integers(len(options))]
 
 

@@ -18,6 +18,7 @@ from recap_offline.synthetic.specimen import ShapeGenerator, Specimen
 from recap_offline.synthetic.stage import Views
 from recap_offline.synthetic.textures import PhotoPool, any_colour, any_finish, any_texture, flat, grey, metal
 from recap_offline.synthetic.urdf_object import UrdfObject
+from recap_ros.arrays import Array
 from recap_ros.errors import RecapError
 from recap_ros.geometry.kinematics import SIZE
 from recap_ros.geometry.transforms import cross, rigid
@@ -83,7 +84,8 @@ def _wrapped(surface: Surface, width: float) -> Surface:
     """The surface with texture coordinates of its own, projected onto each face along the axis that it faces."""
     corners = surface.mesh.vertices[surface.mesh.faces]
     facing = np.abs(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])).argmax(1)
-    uv = np.take_along_axis(corners - corners.mean((0, 1)), (facing[:, None, None] + [1, 2]) % 3, 2) / width + 0.5
+    across: Array = (facing[:, None, None] + [1, 2]) % 3
+    uv = np.take_along_axis(corners - corners.mean((0, 1)), across, 2) / width + 0.5
     return replace(surface, mesh=replace(surface.mesh, uv=uv.reshape(-1, 2)))
 
 
