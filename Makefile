@@ -41,6 +41,7 @@ build: $(INSTALLED)
 # `colcon test` exits 0 on failures, and `colcon test-result` does when no test ran.
 test: lint setup build
 	rm -f build/recap_ros/pytest.xml
-	$(BIN)/python -m colcon test --paths . --event-handlers console_direct+
+	OMP_NUM_THREADS=1 $(BIN)/python -m colcon test --paths . --event-handlers console_direct+ \
+		--pytest-args --numprocesses=2 --dist=loadfile
 	$(BIN)/python -m colcon test-result --verbose
 	@grep -q '<testcase ' build/recap_ros/pytest.xml || { echo "no test ran" >&2; exit 1; }

@@ -68,7 +68,7 @@ setup(
             "trimesh>=4.4",
         ],
         "clip": ["anny"],
-        "test": ["grimp", "pytest"],
+        "test": ["grimp", "pytest", "pytest-xdist"],
         "lint": ["import-linter", "mypy", "ruff", "types-PyYAML", "types-tabulate"],
     },
     entry_points={

@@ -55,7 +55,7 @@ numpy_major() {
   fi
 }
 
-install() { "$python" -m pip install --quiet --disable-pip-version-check "${pins[@]}" "$@"; }
+install() { "$python" -m pip install --quiet --no-compile --disable-pip-version-check "${pins[@]}" "$@"; }
 
 install_torch() {
   local version
