@@ -28,8 +28,8 @@ _OUTLIER_SIGMAS = 2.0
 _SHUT, _HELD_SIGMA = 0.08, 1e-3
 
 _PARALLEL = 0.03
-_REACH, _RIM_SIGMA = 0.035, 0.005
-"""In base widths: how far from an edge its line is looked for, and how closely a real rim follows its box."""
+_OUTWARD, _REACH, _RIM_SIGMA = 0.015, 0.035, 0.004
+"""In base widths: where beside an edge its line is looked for, how far, and how closely a real rim follows its box."""
 _LEAST_SUPPORT, _FULL_SUPPORT = 8.0, 40.0
 """In pixels of a line that lies right on the edge."""
 _STARTS, _ENDS = UNIT_CORNERS[BOX_EDGES.T]
@@ -96,7 +96,10 @@ def _rims(solver: Solver, pose: Pose, lines: Lines) -> Constraints:
     gaps = lines.normals @ starts.T + shares * slopes
     parallel = np.abs(slopes) < np.sqrt(shown) * (_PARALLEL + _OUTLIER_SIGMAS * lines.sigmas[:, None])
     possible = parallel & (np.abs(shares - 0.5) < 0.5) & lines.parts[:, parts]
-    supports = possible * lines.lengths[:, None] * np.exp(-((gaps / _REACH) ** 2) / 2)
+    # A box bounds its part, so of two lines near an edge the outer one is likelier to be its own.
+    centres = solver.points(pose, parts, np.zeros((len(parts), 3)))
+    outwards = -gaps * np.sign(lines.normals @ (starts + steps / 2 - centres).T)
+    supports = possible * lines.lengths[:, None] * np.exp(-(((outwards - _OUTWARD) / _REACH) ** 2) / 2)
     found = np.flatnonzero(supports.max(0) > _LEAST_SUPPORT)
     best = supports.argmax(0)[found]
     coordinates = _STARTS[edges[found]] + shares[best, found, None] * (_ENDS - _STARTS)[edges[found]]
