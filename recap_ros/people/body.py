@@ -29,6 +29,8 @@ _SURPRISE = 1.0
 """A measurement that is this many sizes from the carried joint replaces it."""
 _BETTER = 0.1
 """A limb at rest keeps its fit unless a new one scores this much more."""
+_ASTRAY, _SURE = 3.0, 0.7
+"""Or unless a joint is this many sizes from it, with this score: the fit then rests on the background."""
 _SCORE_GAIN = 0.7
 _EASED = 0.6
 """A correction of this many sizes is eased in half as much as a small one."""
@@ -107,12 +109,14 @@ def blend(limbs: Limbs, carried: Body, measured: Body, resting: set[str]) -> Bod
         return old + (new - old) * (_GAIN + np.abs(new - old) / (_SURPRISE * measured.size)).clip(max=1)
 
     fits = dict(measured.fits)
+    astray = (np.abs(measured.joints - carried.joints) > _ASTRAY * measured.size) & (measured.scores > _SURE)
     for name in carried.fits.keys() & fits.keys():
         if (old := carried.fits[name]) is (new := fits[name]):
             continue
         pose = old.pose.towards(new.pose, corrected(old.pose.joints, new.pose.joints), _GAIN)
         blended = replace(new, pose=pose, offsets=old.offsets + _GAIN * (new.offsets - old.offsets))
-        fits[name] = old if name in resting and new.score < old.score + _BETTER else blended
+        stays = name in resting and new.score < old.score + _BETTER and not astray[limbs[name].rows].any()
+        fits[name] = old if stays else blended
     joints = corrected(carried.joints, measured.joints)
     scores = carried.scores + _SCORE_GAIN * (measured.scores - carried.scores)
     # Only a joint that wavers at the edge of being seen, in one place, outlasts a reading without it.

@@ -1,5 +1,6 @@
 import itertools
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from recap_ros.geometry.camera import Camera
 from recap_ros.inference.finder import Detection
 from recap_ros.outlines.points import as_complex
 from recap_ros.people import tracker as module
+from recap_ros.people.body import blend, measure
 from recap_ros.people.identity import new_ids
 from recap_ros.people.initialiser import Reading
 from recap_ros.people.result import OUTLINES
@@ -163,7 +165,7 @@ def test_a_lone_arm_keeps_its_side_when_the_network_wavers(stage, figure):
 
 
 def test_keyframes_in_quick_succession_fit_the_arms_anew_but_the_trunk_only_now_and_then(stage, figure, monkeypatch):
-    stage.tracker.keyframe_period, kept, measure = 0.09, [], module.measure
+    stage.tracker.keyframe_period, kept = 0.09, []
     monkeypatch.setattr(module, "measure", lambda *a, **k: kept.append(set(k.get("kept", ()))) or measure(*a, **k))
     for step in range(30):
         now = figure(whole=True, neck=150 + 2 * step + 50j, metre=115)
@@ -206,3 +208,11 @@ def test_the_side_of_an_arm_that_came_in_first_gives_way_as_soon_as_the_body_sho
     stage.show(arm)
     stage.confused = True
     assert stage.show(figure())[0].keypoints["right_wrist"].pixel[0] > 200
+
+
+@pytest.mark.parametrize(("upper", "stays"), [(1.25, True), (-0.3, False)])
+def test_an_arm_at_rest_gives_way_only_to_a_sure_reading_that_is_far_from_it(drawn_limbs, figure, upper, stays):
+    poses = figure(upper=1.3, lower=1.3), figure(upper=upper, lower=upper)
+    old, new = (measure(drawn_limbs, pose.draw()[0], pose.reading(), 1) for pose in poses)
+    old = replace(old, fits={name: replace(item, score=1.0) for name, item in old.fits.items()})
+    assert (blend(drawn_limbs, old, new, set(old.fits)).fits["left_arm"] is old.fits["left_arm"]) == stays
