@@ -70,6 +70,11 @@ class Camera:
         """Whether it differs from a pinhole. An equidistant camera does even with zero coefficients."""
         return self.model == "equidistant" or any(self.distortion)
 
+    @property
+    def _coefficients(self) -> Array:
+        """OpenCV's fisheye functions read any array as doubles, also past the end of one that holds integers."""
+        return np.array(self.distortion, np.float64)
+
     def project(self, points: Array) -> Array:
         """Pixels (..., 2) of points (..., 3) in front of the camera."""
         plane = points[..., :2] / np.maximum(points[..., 2:], 1e-6)
@@ -89,7 +94,7 @@ class Camera:
         return float(radii[max(ended.argmax(), 1)])
 
     def _distort(self, plane: Array) -> Array:
-        flat, coefficients = plane.reshape(-1, 1, 2).astype(np.float64), np.array(self.distortion)
+        flat, coefficients = plane.reshape(-1, 1, 2).astype(np.float64), self._coefficients
         if self.model == "equidistant":
             pixels = cv2.fisheye.distortPoints(flat, self.matrix, coefficients)
         else:
@@ -103,7 +108,7 @@ class Camera:
         if not self.distorted or pixels.size == 0:
             plane = (pixels - (self.cx, self.cy)) / (self.fx, self.fy)
         else:
-            flat, coefficients = np.ascontiguousarray(pixels.reshape(-1, 1, 2)), np.array(self.distortion)
+            flat, coefficients = np.ascontiguousarray(pixels.reshape(-1, 1, 2)), self._coefficients
             if self.model == "equidistant":
                 plane = cv2.fisheye.undistortPoints(flat, self.matrix, coefficients)
             else:

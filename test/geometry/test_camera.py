@@ -32,6 +32,14 @@ def test_an_equidistant_camera_without_coefficients_maps_angles_to_pixels():
     np.testing.assert_allclose(camera.project(np.array([1.0, 0, 1])), (320 + 300 * math.pi / 4, 240))
 
 
+@pytest.mark.parametrize("model", ["equidistant", "plumb_bob"])
+def test_coefficients_typed_as_integers_mean_the_same(model):
+    whole, real = (Camera(640, 480, 300, 300, 320, 240, (one, 0, 0, 0), model) for one in (1, 1.0))
+    point, pixel = np.array([0.3, 0.1, 1]), np.array([400.0, 300])
+    np.testing.assert_array_equal(whole.project(point), real.project(point))
+    np.testing.assert_array_equal(whole.rays(pixel), real.rays(pixel))
+
+
 def test_the_field_of_view_reaches_the_outer_edge_of_the_last_pixel():
     np.testing.assert_allclose(Camera.from_fov(100, 50, math.pi / 2).project(np.array([1.0, 0, 1])), (99.5, 24.5))
 
