@@ -60,19 +60,25 @@ def studied(initialiser: Initialiser, image: Image, whole: Reading, box: Array) 
 
 
 def sharpened(whole: Reading, closer: Sequence[Reading]) -> Reading:
-    """A reading with finer maps. Closer ones see less of the person, so they only adjust the joints that it has."""
+    """A reading with finer maps. Closer ones see less of the person, so they only adjust the joints that it has.
+
+    Its left and right change places only if all of them say so.
+    """
     side, image_from_map = _FINER * PART_CELLS, whole.image_from_map @ scaling(1 / _FINER, 1 / _FINER)
     parts = cv2.resize(whole.parts, (side, side))
     joints, weights = [whole.joints], [_WHOLE_WEIGHT * whole.joint_scores**2 + 1e-9]
+    crossed = []
     for reading in closer:
         parts += _carried(_WINDOW * reading.parts, reading.image_from_map, image_from_map, side)
         for named in (reading, reading.exchanged()):
             joints.append(named.joints)
             weights.append(named.joint_scores**2 * _agreed(whole, named))
         # Half a person's sides may be read the other way round.
-        weights[-1 if weights[-1].sum() <= weights[-2].sum() else -2] *= 0
+        crossed.append(weights[-1].sum() > weights[-2].sum())
+        weights[-2 if crossed[-1] else -1] *= 0
     mean = np.einsum("rj,rjc->jc", weights, joints) / np.sum(weights, 0)[:, None]
-    return replace(whole, joints=mean, parts=_normalised(parts), image_from_map=image_from_map)
+    result = replace(whole, joints=mean, parts=_normalised(parts), image_from_map=image_from_map)
+    return result.exchanged() if min(crossed, default=False) else result
 
 
 def _agreed(first: Reading, second: Reading) -> Array:

@@ -50,7 +50,7 @@ class Track:
         self.id, self.body, self.likeness, self.since = name, body, likeness, frame.stamp
         self._limbs, self._report = limbs, Reporter(limbs, name)
         self._lags: dict[str, Array] = {}
-        self._votes, self._rest = int(shows_sides(reading)), Rest()
+        self._votes, self._rest = _SIDE_VOTES * shows_sides(reading), Rest()
         self._resting: set[str] = set()
         self._fitted: dict[str, float] = {}
         self._begin(reading, frame)

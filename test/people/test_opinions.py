@@ -34,11 +34,17 @@ def test_halves_overlap_along_the_longer_side():
 def test_a_closer_reading_adjusts_the_joints_whichever_sides_it_names_but_moves_none_far():
     whole = reading((10, 40), 1, 1)
     for x in (15, 25), (25, 15):
-        sharp = sharpened(whole, [reading(x, 1, 2, cell=0.5)])
+        sharp = sharpened(whole, [reading((0, 0), 0, 2, 100), reading(x, 1, 2, cell=0.5)])
         np.testing.assert_allclose(sharp.joints[5:7, 0], (12, 40))
     assert sharp.parts.shape == (128, 128, 7)
     np.testing.assert_allclose(sharp.image_from_map @ (63.5, 63.5, 1), (31.5, 31.5))
     np.testing.assert_allclose(sharp.parts[30, [30, 100], 2], (0.5, 0), atol=1e-6)
+
+
+def test_sides_change_only_if_every_closer_reading_has_them_the_other_way():
+    whole, crossed = reading((10, 40), 1, 1), reading((40, 10), 0.6, 1)
+    np.testing.assert_allclose(sharpened(whole, [crossed, crossed]).joints[5:7, 0], (40, 10))
+    np.testing.assert_allclose(sharpened(whole, [crossed, whole]).joints[5:7, 0], (10, 40))
 
 
 def test_in_a_crowd_a_keyframe_looks_at_the_box_and_a_little_round_it():
