@@ -41,11 +41,11 @@ def undivided(reading: Reading, size: float) -> Reading:
 
 def changed_side(body: Body, reading: Reading) -> bool:
     """Whether a reading has a body's joints with left and right exchanged. If it only guesses them, roughly will do."""
-    reach = (_SAME_JOINT if shows_sides(reading) else _SAME_LIMB) * body.size
+    sizes, lead = (_SAME_JOINT, _CLEARLY) if shows_sides(reading) else (_SAME_LIMB, 1.0)
 
     def agreement(other: Reading) -> float:
-        gaps = np.abs(body.joints - as_complex(other.joints)) / reach
+        gaps = np.abs(body.joints - as_complex(other.joints)) / (sizes * body.size)
         scores = np.minimum(body.scores, other.joint_scores)
         return float(np.exp(-(gaps**2) / 2) @ (scores * (scores >= SEEN)))
 
-    return agreement(reading.exchanged()) > _CLEARLY * agreement(reading) + _LEAST_AGREEMENT
+    return agreement(reading.exchanged()) > lead * agreement(reading) + _LEAST_AGREEMENT
