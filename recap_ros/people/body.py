@@ -24,7 +24,7 @@ LOST = 0.25
 
 _UNIT = 0.05
 """A body's size in metres: about an arm's radius."""
-_GAIN = 0.6
+_GAIN = 0.85
 _SURPRISE = 1.0
 """A measurement that is this many sizes from the carried joint replaces it."""
 _BETTER = 0.1

@@ -25,12 +25,16 @@ def within(box: Array) -> Array:
 
 
 def focus(box: Array, last: Reading, then: Array, now: Array) -> Array:
-    """The mask of a box's crop: whoever was read in the grey image `then`, and what differs `now`."""
+    """The mask of a box's crop: whoever was read in the grey image `then`, and what differs `now` beside them.
+
+    A change that lies apart, such as a moving shadow, is left out: the network would take that island for a limb.
+    """
     image_from_map = crop_around(box) @ crop_from_map(PART_CELLS)
     last_from_map = cv2.invertAffineTransform(last.image_from_map) @ image_from_map
     people = warp(1 - last.parts[..., 0], last_from_map, PART_CELLS, PART_CELLS) > 1 - _BACKGROUND
     changed = cv2.absdiff(*(warp(grey, image_from_map, PART_CELLS, PART_CELLS) for grey in (then, now)))
-    return cells_of(cv2.dilate((people | (changed > _CHANGED_LEVELS)).view(np.uint8), _MARGIN))
+    regions = cv2.connectedComponents(cv2.dilate((people | (changed > _CHANGED_LEVELS)).view(np.uint8), _MARGIN))[1]
+    return cells_of(np.isin(regions, regions[people]))
 
 
 def cells_of(mask: Array) -> Array:

@@ -43,6 +43,8 @@ _SAME_PERSON = 0.25
 _PLAIN, _PLAIN_JOINTS = 0.6, 6
 _FLESH = 0.08
 _PEAK_REACH = 2
+_NEAR, _ELSEWHERE = 4.0, 0.1
+"""Further than these cells from where a joint is expected, a peak counts this much."""
 _FOREARMS = np.array([[COCO_JOINTS.index(f"{side}_{x}") for x in ("elbow", "wrist")] for side in ("left", "right")])
 
 
@@ -100,10 +102,13 @@ class Initialiser:
         """Who may be in an encoded image, best first. `read` confirms them."""
         return self._finder(tokens, _CANDIDATE)
 
-    def read(self, image: Image, box: Array, mirror: bool = False, cells: Array | None = None) -> Reading:
+    def read(
+        self, image: Image, box: Array, mirror: bool = False, cells: Array | None = None, expected: Array | None = None
+    ) -> Reading:
         """Read the person in a (4,) box of an image. With `mirror` the network sees the crop in a mirror.
 
-        With a mask of the crop's `cells`, it looks at those alone.
+        With a mask of the crop's `cells`, it looks at those alone. Where it wavers between places for a joint, it
+        favours the one near the (17, 2) `expected` pixels, which are NaN if unknown.
         """
         image_from_crop = crop_around(box)
         if mirror:
@@ -120,8 +125,11 @@ class Initialiser:
         person = best_match(found, boxes.clip(box, width, height))
         if mirror:
             heat, parts, image_from_crop = heat[:, ::-1, MIRRORED], parts[:, ::-1], crop_around(box)
+        image_from_heat = image_from_crop @ crop_from_map(JOINT_CELLS)
+        if expected is not None:
+            heat = favoured(heat, moved(expected, np.linalg.inv(image_from_heat)))
         places, scores = peaks(np.ascontiguousarray(heat))
-        joints = moved(places, image_from_crop @ crop_from_map(JOINT_CELLS))
+        joints = moved(places, image_from_heat)
         scores *= inside(joints, width, height)
         witnesses = scores
         if is_lone_arm(scores):
@@ -191,6 +199,13 @@ def best_match(found: list[Detection], box: Array) -> Detection:
     overlaps = [(float(boxes.iou(item.box, box)), item) for item in found]
     ranked = [(overlap**2 * item.score, item) for overlap, item in overlaps if overlap > _SAME_PERSON]
     return max(ranked, key=lambda pair: pair[0])[1] if ranked else Detection(box, 0.0)
+
+
+def favoured(heat: Array, cells: Array) -> Array:
+    """Probability maps (S, S, J) with their mass shifted from peaks elsewhere to those near (J, 2) cells."""
+    across, down = np.abs(np.arange(len(heat))[:, None] - cells.T[:, None]) <= _NEAR
+    weighted = heat * np.where(down[:, None] & across, np.float32(1), np.float32(_ELSEWHERE))
+    return weighted * (heat.sum((0, 1)) / weighted.sum((0, 1)).clip(min=1e-30))
 
 
 def peaks(heat: Array) -> tuple[Array, Array]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from recap_ros.arrays import Array
 from recap_ros.frame import Frame
-from recap_ros.outlines.points import as_complex
+from recap_ros.outlines.points import as_complex, as_pixels
 from recap_ros.people.anatomy import SHOULDERS, Limbs
 from recap_ros.people.body import Body, blend, eased, lags
 from recap_ros.people.fitter import Fit
@@ -71,6 +71,11 @@ class Track:
     def focus(self, frame: Frame) -> Array | None:
         """The cells that a keyframe must look at; all of them if the last one showed nobody."""
         return focus(self.body.box, self.reading, self._grey, frame.grey) if math.isinf(self.missed_since) else None
+
+    @property
+    def expected(self) -> Array:
+        """The (17, 2) pixels to which the flow has carried the joints; NaN for those that are not seen."""
+        return np.where(self.body.scores[:, None] >= SEEN, as_pixels(self.body.joints), np.nan)
 
     def settled(self, reading: Reading, stamp: float) -> dict[str, Fit]:
         """The fits that need no new one: they lie where a reading has them, and rest or are recent and no arm's."""

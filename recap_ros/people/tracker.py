@@ -110,8 +110,8 @@ class PeopleTracker:
         if passed:
             reading = self._read_expected(track, frame)
         else:
-            cells = track.focus(frame) if self.keyframe_period else None
-            reading = self.initialiser.read(frame.image, track.body.box, cells=cells)
+            cells, expected = (track.focus(frame), track.expected) if self.keyframe_period else (None, None)
+            reading = self.initialiser.read(frame.image, track.body.box, cells=cells, expected=expected)
         if not _shows(reading, PRESENT):
             track.missed_since, track.urgency = min(track.missed_since, frame.stamp), _OVERDUE
             return

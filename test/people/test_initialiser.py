@@ -20,6 +20,7 @@ from recap_ros.people.initialiser import (
     Initialiser,
     best_match,
     crop_around,
+    favoured,
     moved,
     peaks,
 )
@@ -63,6 +64,14 @@ def test_a_peak_is_placed_between_cells_and_scored_by_its_own_mass():
     np.testing.assert_allclose(cells[:2], [[10.25, 4], [31, 0]], atol=1e-5)
     np.testing.assert_allclose(scores, [0.6, 0.5, 0], atol=1e-6)
     assert np.isfinite(cells).all()
+
+
+def test_the_expected_place_decides_between_rival_peaks_but_not_against_a_sure_one():
+    heat = np.zeros((32, 32, 3), np.float32)
+    heat[4, 10], heat[20, 20] = (0.3, 0.02, 0.3), (0.6, 0.95, 0.6)
+    weighted = favoured(heat, np.array([[11, 6], [11, 6], [np.nan, np.nan]]))
+    np.testing.assert_allclose(peaks(weighted)[0], [[10, 4], [20, 20], [20, 20]])
+    np.testing.assert_allclose(weighted.sum((0, 1)), heat.sum((0, 1)), rtol=1e-5)
 
 
 def test_a_clearer_neighbour_does_not_take_over_the_reading():

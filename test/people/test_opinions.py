@@ -62,6 +62,8 @@ def test_a_keyframe_looks_where_the_person_was_and_where_something_has_changed()
     expected[1:7, 1:7] = True
     np.testing.assert_array_equal(focus(box, last, then, now), expected)
     now[170:180, 170:180] = 200
+    np.testing.assert_array_equal(focus(box, last, then, now), expected, "a change that lies apart")
+    now[80:180, 80:90] = now[170:180, 80:180] = 200
     cells = focus(box, last, then, now)
     assert cells[12, 12]
-    assert (cells & ~expected).sum() <= 9
+    assert not cells[:9, 9:].any()

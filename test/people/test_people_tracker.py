@@ -30,7 +30,7 @@ class Stage:
         self.tracker, self.reads, self.boxes = module.PeopleTracker(None), [], []
         self.image, self.noise, self.confused = np.zeros((240, 400, 3), np.uint8), 0, False
 
-    def read(self, image, box, mirror=False, cells=None):
+    def read(self, image, box, mirror=False, **_):
         self.reads[-1] += 1
         self.boxes.append(box)
         readings = [figure.reading(1.0, len(self.reads)) for figure in self.figures]
