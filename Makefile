@@ -12,7 +12,7 @@ INSTALLED := .venv/.installed-$(or $(ROS_DISTRO),wheels)$(if $(filter none,$(EXT
 WARM := .venv/.warm
 
 .PHONY: setup demo lint build test
-.NOTPARALLEL:
+MAKEFLAGS += --jobs=2
 
 setup: $(WARM)
 
