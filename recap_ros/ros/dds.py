@@ -3,7 +3,12 @@
 from __future__ import annotations
 
 import os
+import socket
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
+
+from recap_ros.errors import RecapError
 
 _PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 """Before Fast DDS 3, and since."""
@@ -19,9 +24,22 @@ def make_room_for_images() -> None:
         os.environ[_PROFILE_VARIABLES[0 if old else 1]] = str(Path(__file__).with_name("large_images.xml"))
 
 
+@cache
+def _own_domain() -> int:
+    """One that no other run of ours is in. The claim is an abstract socket, which ends with the process."""
+    with socket.socket(socket.AF_UNIX) as claim:
+        for turn in range(len(_DOMAINS)):
+            domain = _DOMAINS[(os.getpid() + turn) % len(_DOMAINS)]
+            with suppress(OSError):
+                claim.bind(f"\0recap_ros domain {domain}")
+                claim.detach()
+                return domain
+    raise RecapError(f"all {len(_DOMAINS)} ROS domains for demos and benchmarks are in use")
+
+
 def isolate() -> None:
     """Keep this process and its children on loopback, in a domain of their own, so that they disturb no robot."""
-    os.environ["ROS_DOMAIN_ID"] = str(_DOMAINS[os.getpid() % len(_DOMAINS)])
+    os.environ["ROS_DOMAIN_ID"] = str(_own_domain())
     for name in ("ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS", *_PROFILE_VARIABLES):
         os.environ.pop(name, None)
     if os.environ.get("ROS_DISTRO") == "humble":
