@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,6 +17,7 @@ from recap_ros.objects.solver import Solver
 
 SAME_OUTLINE = 0.55
 _SAME_FOOTPRINT = 0.35
+_OCCUPIED = 0.25
 _FAR_OUTSIDE = 1e4
 
 
@@ -68,6 +70,14 @@ class Place:
     def same(self, other: Place) -> bool:
         """Whether two poses of a category are of one object."""
         return self.likeness(other) > _SAME_FOOTPRINT
+
+    def occupied(self, others: Sequence[Place]) -> bool:
+        """Whether it is one of the others, or is built in where they leave no room: a rail or a panel of theirs."""
+        if any(other.same(self) for other in others):
+            return True
+        front = self._shut._outline
+        covered = sum(_shared(front, other._shut._outline) for other in others)
+        return self.solver.category.recessed and covered > _OCCUPIED * cv2.contourArea(front)
 
 
 def _shared(first: Array, second: Array) -> float:

@@ -44,6 +44,8 @@ _ALIKE_SECONDS = 0.3
 """Keyframes that are nearer in time than this err alike, and together count as one."""
 _EXPECTED_SIGMAS = 4.0
 _SAME_POSE_SIGMAS = 7.0
+_UNNOTICED_TURN = 0.3
+"""A base does not turn this far while its edges follow it, so a keyframe that says so needs a second one."""
 _VELOCITY_SECONDS = 0.04
 _HANDLE_GAIN, _SAME_HANDLE = 0.3, 0.2
 _SAME_CAMERA_POSE = 1e-4
@@ -87,6 +89,7 @@ class Track:
         self.held, self.passed, self.vantage = False, False, np.zeros(3)
         self._behind = False
         """Whether it was shut when an open neighbour came before it."""
+        self._doubted = False
         self._camera, self._fixed = frame.camera, frame.fixed_from_camera
         self._place = Place(solver, self.pose, frame.camera)
         self._before, self._elapsed, self._change_period = self.pose, 0.0, SHORTEST_PERIOD
@@ -156,7 +159,9 @@ class Track:
             return 0.0
         if self.seen < self.stamp:
             return max((self.stamp - self._looked) / _UNFOLLOWED_PERIOD, 1.0)
-        if self._motion > 1 or self._change > 1:
+        if self._doubted:
+            period = min(period, SHORTEST_PERIOD)
+        elif self._motion > 1 or self._change > 1:
             period = min(period, SHORTEST_PERIOD if self._motion > 1 else self._change_period)
         elif not self._stirred:
             period *= _STILL_PERIODS
@@ -165,6 +170,7 @@ class Track:
     def correct(self, frame: Frame, sighting: Sighting | None) -> bool:
         """Take in this frame's keyframe; False if the object is gone."""
         self._looked, followed = frame.stamp, self.seen == frame.stamp
+        doubted, self._doubted = self._doubted, False
         drift = np.diag(_DRIFT_PER_ROOT_MOTION**2 * np.abs(self._moved))
         carried = Belief(self.pose, self.belief.covariance + drift)
         sighting = sighting and _refined(frame, self.solver, sighting)
@@ -177,10 +183,14 @@ class Track:
             self.observed = self.observed & self.key.measured
             return followed and self._change <= 1 and (self._motion <= 1 or self._recently_confirmed(frame))
         measured, last = sighting.fit.belief, self.pose
+        step = measured.pose.step_from(last)
         # Furniture has not jumped in the fixed frame: the network has misread it.
-        jumped = sigmas > _SAME_POSE_SIGMAS and np.abs(measured.pose.step_from(last)[:6]).max() > _PLAY
+        jumped = sigmas > _SAME_POSE_SIGMAS and np.abs(step[:6]).max() > _PLAY
         fastened = self._fixed is not None and self.solver.category.recessed
         if jumped and fastened and followed and self._recently_confirmed(frame):
+            return True
+        if jumped and followed and not doubted and np.linalg.norm(step[TURN]) > _UNNOTICED_TURN:
+            self._doubted = True
             return True
         # An open neighbour makes a shut front look ajar, so that the two cannot be told apart.
         self._behind &= bool(measured.pose.states.max() < NEARLY_SHUT)

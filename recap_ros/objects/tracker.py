@@ -109,7 +109,7 @@ class ObjectTracker:
             return None
         place = self.place(sighting, frame)
         least = _RETURN_SCORE if any(track.place.same(place) for track in self.lost.values()) else NEW_SCORE
-        taken = any(track.place.same(place) for track in self.tracks.values())
+        taken = place.occupied([track.place for track in self.tracks.values()])
         return sighting if sighting.score > least and not taken else None
 
     def start(self, frame: Frame, sighting: Sighting, claim: float) -> None:

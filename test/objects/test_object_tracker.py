@@ -265,6 +265,22 @@ def test_publishing_first_runs_the_network_after_each_result_and_stays_as_exact(
     assert "network" in events
 
 
+def test_one_keyframe_cannot_turn_a_followed_base_but_two_can(pipeline, frames):
+    pipeline.process(frames[80])
+    track = pipeline.object_trackers["laptop"].tracks["laptop_1"]
+    start, sighting = track.pose.rotation, track.sighting
+    belief = sighting.fit.belief
+    turned = replace(belief, pose=replace(belief.pose, rotation=start @ rotation_matrix((0, 0, 0.6))))
+    misread, turns = replace(sighting, fit=replace(sighting.fit, belief=turned)), []
+    for step in (1, 2):
+        frame = replace(frames[80], stamp=track.stamp + step / 30)
+        track.advance(frame)
+        assert track.correct(frame, misread)
+        turns.append(angle_between(track.pose.rotation[:, 0], start[:, 0]))
+    assert turns[0] < 0.02
+    assert turns[1] > 0.3
+
+
 def test_a_frame_keeps_opencv_on_one_thread_and_then_gives_the_others_back(pipeline, frames):
     before, during = cv2.getNumThreads(), []
     cv2.setNumThreads(3)

@@ -80,6 +80,11 @@ def test_a_still_gets_all_twenty_drawers_and_then_no_look_while_nothing_changes(
     assert model.looks == 0
 
 
+def test_no_drawer_starts_on_the_rail_between_two():
+    model = Knowing([drawer(0, 0), drawer(0, 1), drawer(0, 0.5)])
+    assert len(turns_of(model).update(frame(0), model.found())) == 2
+
+
 def test_newcomers_in_a_sequence_are_admitted_one_a_frame():
     model = kitchen()
     turns = turns_of(model)
