@@ -155,7 +155,8 @@ class _Lift:
         self._shown = rays * np.linalg.norm(self._shown, axis=1, keepdims=True) if held else points
         self._points, self._velocities, self._seen, self._rays = points, velocities, seen, rays
         self.stamp, self._fixed_from_camera, self._source = frame.stamp, frame.fixed_from_camera, self.ranger.source
-        if frame.stamp - self._gauged >= _GAUGE_PERIOD:
+        # A new build would move the joints of someone who is held.
+        if frame.stamp - self._gauged >= _GAUGE_PERIOD and not held:
             self._gauge(points, seen)
         return self._shown.copy(), velocities * (not held)
 

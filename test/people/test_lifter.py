@@ -109,6 +109,14 @@ def test_a_joint_in_a_hole_follows_its_neighbours_and_says_so(stage):
     assert elbow.sigma > hand.sigma
 
 
+def test_the_build_and_the_joints_of_someone_at_rest_stay_as_they_are(stage):
+    points = points_of()
+    points = points.mean(0) + (points - points.mean(0)) * (1, 1.2, 1)
+    settled, later = (stage.show(points, depth_of(points), frames=count) for count in (30, 60))
+    assert later.build == settled.build
+    np.testing.assert_allclose(*([*joint_states(person).values()] for person in (settled, later)), atol=1e-6)
+
+
 def test_the_measured_size_outlasts_a_dropout_and_a_short_absence(stage):
     measured = stage.show(CHILD, depth_of(CHILD), frames=45)
     assert measured.build.forearm == pytest.approx(0.7 * Build().forearm, abs=0.03)
