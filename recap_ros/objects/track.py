@@ -159,10 +159,10 @@ class Track:
             return 0.0
         if self.seen < self.stamp:
             return max((self.stamp - self._looked) / _UNFOLLOWED_PERIOD, 1.0)
-        if self._doubted:
+        if self._doubted or self._motion > 1:
             period = min(period, SHORTEST_PERIOD)
-        elif self._motion > 1 or self._change > 1:
-            period = min(period, SHORTEST_PERIOD if self._motion > 1 else self._change_period)
+        elif self._change > 1:
+            period = min(period, self._change_period)
         elif not self._stirred:
             period *= _STILL_PERIODS
         return (self.stamp - self._looked) / period if period else math.inf

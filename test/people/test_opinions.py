@@ -66,4 +66,5 @@ def test_a_keyframe_looks_where_the_person_was_and_where_something_has_changed()
     now[80:180, 80:90] = now[170:180, 80:180] = 200
     cells = focus(box, last, then, now)
     assert cells[12, 12]
-    assert not cells[:9, 9:].any()
+    expected[4:14, 5:7] = expected[11:14, 5:14] = True
+    assert not (cells & ~expected).any()
