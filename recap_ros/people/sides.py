@@ -19,7 +19,7 @@ _OUTER = np.array([name.endswith(("elbow", "wrist", "knee", "ankle")) for name i
 _SURE = 0.5
 _SHOULDERS_APART = 0.15
 """In metres."""
-_SAME_JOINT, _SAME_LIMB = 1.5, 4.0
+_SAME_JOINT = 1.5
 _CLEARLY = 1.6
 _LEAST_AGREEMENT = 0.2
 
@@ -41,11 +41,11 @@ def undivided(reading: Reading, size: float) -> Reading:
 
 def changed_side(body: Body, reading: Reading) -> bool:
     """Whether a reading has a body's joints with left and right exchanged. If it only guesses them, roughly will do."""
-    sizes, lead = (_SAME_JOINT, _CLEARLY) if shows_sides(reading) else (_SAME_LIMB, 1.0)
+    sure = shows_sides(reading)
 
     def agreement(other: Reading) -> float:
-        gaps = np.abs(body.joints - as_complex(other.joints)) / (sizes * body.size)
+        gaps = np.abs(body.joints - as_complex(other.joints)) / (_SAME_JOINT * body.size)
         scores = np.minimum(body.scores, other.joint_scores)
-        return float(np.exp(-(gaps**2) / 2) @ (scores * (scores >= SEEN)))
+        return float((np.exp(-(gaps**2) / 2) if sure else 1 / (1 + gaps**2)) @ (scores * (scores >= SEEN)))
 
-    return agreement(reading.exchanged()) > lead * agreement(reading) + _LEAST_AGREEMENT
+    return agreement(reading.exchanged()) > (_CLEARLY if sure else 1) * agreement(reading) + _LEAST_AGREEMENT
