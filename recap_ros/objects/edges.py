@@ -160,7 +160,7 @@ def _edge_points(solver: Solver, pose: Pose) -> tuple[Array, Array]:
     """Evenly spaced points on the edges that border a face which is turned towards the camera."""
     parts, coordinates = [], []
     starts, ends = UNIT_CORNERS[BOX_EDGES.T]
-    for part, facing in enumerate(solver.facing_edges(pose)):
+    for part, facing in enumerate(solver.shown_faces(pose) > 0):
         counts = ((ends - starts) @ solver.articulation(pose).layout[part, SIZE] / _SPACING).astype(int) * facing
         edges = np.repeat(np.arange(len(counts)), counts)
         shares = (np.arange(len(edges)) - (counts.cumsum() - counts)[edges] + 1) / (counts[edges] + 1)

@@ -77,9 +77,9 @@ class Solver:
         """The camera's place (parts, 3) in each part's box coordinates."""
         return np.linalg.inv(pose.camera_from_base @ self.articulation(pose).base_from_boxes)[:, :3, 3]
 
-    def facing_edges(self, pose: Pose) -> Array:
-        """The mask (parts, 12) of the `BOX_EDGES` that border a face which is turned towards the camera."""
-        return np.asarray((UNIT_CORNERS[BOX_EDGES].sum(1) * self.eyes(pose)[:, None] > 0.5).any(2))
+    def shown_faces(self, pose: Pose) -> Array:
+        """For the `BOX_EDGES` (parts, 12), how many of the two faces at each are turned towards the camera."""
+        return np.asarray((UNIT_CORNERS[BOX_EDGES].sum(1) * self.eyes(pose)[:, None] > 0.5).sum(2))
 
     def fit_dense(self, estimate: Estimate) -> Fit:
         """Fit the dense correspondences, starting from the regressed pose, which is also a weak prior."""

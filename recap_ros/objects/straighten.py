@@ -81,7 +81,8 @@ def _angles_to_axes(solver: Solver, pose: Pose, lines: Lines) -> tuple[Array, Ar
 
 def _rims(solver: Solver, pose: Pose, lines: Lines) -> Constraints:
     """For the edges of the boxes that face the camera, the long line that runs closest along each."""
-    facing = solver.facing_edges(pose)
+    faces = solver.shown_faces(pose)
+    facing = faces > 0
     if solver.category.recessed and solver.category.joints[0].type == "prismatic":
         # Only a drawer's front fills its box.
         facing &= np.outer(np.arange(len(facing)) > 0, _FRONT)
@@ -96,10 +97,11 @@ def _rims(solver: Solver, pose: Pose, lines: Lines) -> Constraints:
     gaps = lines.normals @ starts.T + shares * slopes
     parallel = np.abs(slopes) < np.sqrt(shown) * (_PARALLEL + _OUTLIER_SIGMAS * lines.sigmas[:, None])
     possible = parallel & (np.abs(shares - 0.5) < 0.5) & lines.parts[:, parts]
-    # A box bounds its part, so of two lines near an edge the outer one is likelier to be its own.
+    # A box bounds its part, so of two lines near an edge of its outline the outer one is likelier to be its own.
     centres = solver.points(pose, parts, np.zeros((len(parts), 3)))
     outwards = -gaps * np.sign(lines.normals @ (starts + steps / 2 - centres).T)
-    supports = possible * lines.lengths[:, None] * np.exp(-(((outwards - _OUTWARD) / _REACH) ** 2) / 2)
+    outwards -= _OUTWARD * (faces[parts, edges] == 1)
+    supports = possible * lines.lengths[:, None] * np.exp(-((outwards / _REACH) ** 2) / 2)
     found = np.flatnonzero(supports.max(0) > _LEAST_SUPPORT)
     best = supports.argmax(0)[found]
     coordinates = _STARTS[edges[found]] + shares[best, found, None] * (_ENDS - _STARTS)[edges[found]]
