@@ -47,6 +47,7 @@ class Category:
     closed_symmetry: Vector | None = None
     spread: float = 0.11
     width_axis: int = 1
+    pitch: float | None = None
     margin: float = MARGIN
     mirrors: bool = False
     handles: bool = False
@@ -64,6 +65,8 @@ class Category:
             raise ValueError("width must be positive")
         if not (0 < self.spread < math.inf and 1 <= self.margin < math.inf and self.width_axis in range(3)):
             raise ValueError("spread must be positive, margin at least 1, and width_axis 0, 1 or 2")
+        if self.pitch is not None and not (self.width_axis == 1 and self.width / 50 < self.pitch < self.width / 5):
+            raise ValueError("a pitch must fit 5 to 50 times into a width along y")
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> Category:

@@ -1,4 +1,4 @@
-"""An object's size in metres: from a depth image, else as configured, else its category's."""
+"""An object's size in metres: from a depth image, else as configured, else by what its category is like."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from recap_ros.frame import Frame, ScaleSource
 from recap_ros.objects.category import Category
 from recap_ros.objects.estimate import Estimate
 from recap_ros.objects.pose import Pose
+from recap_ros.objects.ruler import Ruling
 from recap_ros.objects.solver import Solver
 
 _POINTS_PER_PART = 200
@@ -24,6 +25,9 @@ _LARGEST_CHANGE = 0.15
 _DOUBTS = 3
 _AVERAGED = 10
 _SPREADS = {"depth": 0.006, "configured": 0.01}
+_RULED_SPREAD = 0.04
+"""Small laptops have smaller keys."""
+_CLEARER = 1.5
 
 
 @dataclass(eq=False)
@@ -33,13 +37,14 @@ class Scale:
     category: Category
     configured: float | None = None
     measured: float | None = None
+    _ruling: Ruling | None = None
     _count: int = 0
     _doubts: int = 0
 
     @property
     def width(self) -> float:
         """The best of the widths."""
-        return self.measured or self.configured or self.category.width
+        return self.measured or self.configured or (self._ruling or self.category).width
 
     @property
     def source(self) -> ScaleSource:
@@ -49,7 +54,12 @@ class Scale:
     @property
     def spread(self) -> float:
         """The standard deviation of its logarithm."""
-        return _SPREADS.get(self.source, self.category.spread)
+        return _SPREADS.get(self.source, _RULED_SPREAD if self._ruling else self.category.spread)
+
+    def rule(self, ruling: Ruling | None) -> None:
+        """Narrow the prior. Every change moves the object, so only a much clearer ruling replaces another."""
+        if ruling and (self._ruling is None or ruling.clarity > _CLEARER * self._ruling.clarity):
+            self._ruling = ruling
 
     def take(self, width: float | None) -> bool:
         """Average in a width that depth gave; False if it is not to be trusted."""

@@ -21,6 +21,7 @@ from recap_ros.objects.model import Sighting
 from recap_ros.objects.places import Place
 from recap_ros.objects.pose import SHIFT, TURN, Belief, Pose
 from recap_ros.objects.reach import joint_steps
+from recap_ros.objects.ruler import ruled
 from recap_ros.objects.scale import Scale, fitting_width
 from recap_ros.objects.solver import Solver
 from recap_ros.objects.straighten import straightened
@@ -308,6 +309,8 @@ class Track:
     def _keep(self, frame: Frame, sighting: Sighting) -> None:
         self._stop_at_shut()
         self._take_depth(frame, sighting.estimate)
+        if self.scale.source == "prior":
+            self.scale.rule(ruled(frame, self.solver, self.pose, sighting.lens))
         self.key, self.seen = Keyframe.of(frame, self.solver, self.pose, sighting), frame.stamp
         self.observed, self.error = self.key.measured, sighting.fit.belief.covariance
         self._moved, self._motion, self._change, self._stirred = np.zeros(len(self.velocity)), 0.0, 0.0, False

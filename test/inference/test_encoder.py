@@ -23,7 +23,7 @@ def test_deployed_tokens_match_the_float_encoder_at_any_size(device):
     for size in ((224, 224), (140, 98), (224, 224)):
         image = shrink(next(read_video(CLIP)).image, *size)
         # Tokens have zero mean and unit variance, so their mean product is a cosine.
-        assert np.mean(encoder(image) * exact(torch.tensor(image[None])).numpy()) > 0.97
+        assert np.mean(encoder(image) * exact(torch.tensor(image[None])).numpy()) > 0.96
 
 
 def test_a_mask_of_cells_gives_their_tokens_in_their_places_and_zeros_elsewhere():

@@ -149,8 +149,8 @@ def test_sigma_follows_the_source_of_scale_which_can_change_on_a_running_track(f
     (configured,) = pipeline.process(frames[80]).objects
     (measured,) = pipeline.process(replace(frames[80], depth=depth_of(configured, CAMERA))).objects
     assert [(x.id, x.scale) for x in (configured, measured)] == [("laptop_1", "configured"), ("laptop_1", "depth")]
-    assert prior.sigma / np.linalg.norm(prior.parts[0].camera_from_part[:3, 3]) == pytest.approx(0.11, abs=0.02)
-    assert prior.sigma / 4 > configured.sigma > measured.sigma > 0.002
+    assert prior.sigma / np.linalg.norm(prior.parts[0].camera_from_part[:3, 3]) == pytest.approx(0.04, abs=0.01)
+    assert prior.sigma / 2 > configured.sigma > measured.sigma > 0.002
 
 
 def test_depth_corrects_the_hinge(pipeline, frames):

@@ -28,13 +28,15 @@ ENCODED = {
     "bayer_rggb8": mosaic(RGB, "rggb"),
     "bayer_gbrg8": mosaic(RGB, "gbrg"),
 }
+KNOWN_SIZE = {"sizes.laptop": 0.347}
 LOSSLESS = ("bgr8", "rgba8", "bgra8", "rgb16")
 
 
 @pytest.fixture(scope="module")
 def rig(ros, tmp_path_factory):
     with Rig(tmp_path_factory.mktemp("cameras")) as rig:
-        rig.start("object_node")
+        # Else the distance would depend on whether a form still shows the keys.
+        rig.start("object_node", **KNOWN_SIZE)
         rig.camera()
         posed(rig)
         yield rig
@@ -129,7 +131,7 @@ def test_a_stamp_that_stands_still_is_reported_and_the_angle_stays_right(rig, ex
 
 def test_jpeg_and_png_and_a_truncated_one(expected, tmp_path):
     with Rig(tmp_path) as rig:
-        rig.start("object_node", transport="compressed")
+        rig.start("object_node", transport="compressed", **KNOWN_SIZE)
         rig.camera(kind=CompressedImage, suffix="/compressed")
         for name in ("jpeg", "png"):
             data = cv2.imencode(f".{name}", RGB[..., ::-1])[1]

@@ -20,8 +20,10 @@ from recap_offline.synthetic.textures import (
 from recap_ros.arrays import Array, Image
 
 _WIDTH, _HEIGHT = 320, 224
+EXTRA_COLUMNS = (0, 0, 0, 1, 4, 4)
+_COLUMNS, _KEY_PITCH, _WIDEST_KEYBOARD = 15, (0.018, 0.0191), 0.97
 _KEY_ROWS = (
-    (1,) * 15,
+    (1,) * _COLUMNS,
     (*(1,) * 13, 2),
     (1.5, *(1,) * 12, 1.5),
     (1.8, *(1,) * 11, 2.2),
@@ -41,8 +43,8 @@ def _sheet(rng: Generator, colour: Array) -> Image:
     return mottled(rng, colour, _WIDTH, _HEIGHT, rng.uniform(0, 0.05), (int(rng.integers(2, 9)),) * 2)
 
 
-def keyboard(rng: Generator, image: Image, box: Array, case: Array) -> None:
-    """Draw keys into a box, given in shares of the image."""
+def keyboard(rng: Generator, image: Image, box: Array, case: Array, extra: int) -> None:
+    """Draw keys, with `extra` columns of them on the right, into a box that is given in shares of the image."""
     cap = grey(rng, 8, 50) if rng.random() < 0.6 else (case * rng.uniform(0.85, 1.15)).clip(0, 255)
     cap = grey(rng, 150, 245) if rng.random() < 0.1 else cap
     well = case * rng.uniform(0.8, 1) if rng.random() < 0.4 else cap * rng.uniform(0.2, 0.7)
@@ -50,7 +52,7 @@ def keyboard(rng: Generator, image: Image, box: Array, case: Array) -> None:
     ink = cap + (ink - cap) * rng.uniform(0.1, 0.9)
     fill(image, box + np.array([-0.006, -0.008, 0.006, 0.008]), well)
     left, top, right, bottom = box * np.tile(image.shape[1::-1], 2)
-    pad = (1,) * int(rng.choice([0, 0, 0, 1, 4]))
+    pad = (1,) * extra
     levels = np.r_[0, np.cumsum([rng.uniform(0.5, 1), 1, 1, 1, 1, 1])]
     rows = (top + levels / levels[-1] * (bottom - top)).astype(int).tolist()
     gap, inset = int(rng.integers(2, 5)), rng.uniform(0.2, 0.45)
@@ -66,10 +68,12 @@ def keyboard(rng: Generator, image: Image, box: Array, case: Array) -> None:
             cv2.rectangle(image, (x, y), (x + wide, y + tall), legend, 1)
 
 
-def deck(rng: Generator, case: Array) -> Image:
-    """The top of the base, hinge side up."""
-    image = _sheet(rng, case)
-    margin, top = rng.uniform(0.02, 0.13), rng.uniform(0.05, 0.24)
+def deck(rng: Generator, case: Array, width: float) -> Image:
+    """The top of a base that is this many metres wide, hinge side up. Its keys are full-sized if they fit."""
+    image, top = _sheet(rng, case), rng.uniform(0.05, 0.24)
+    key = min(rng.uniform(*_KEY_PITCH) / width, _WIDEST_KEYBOARD / _COLUMNS)
+    extra = int(rng.choice([x for x in EXTRA_COLUMNS if not x or (_COLUMNS + x) * key < _WIDEST_KEYBOARD]))
+    margin = (1 - (_COLUMNS + extra) * key) / 2
     bottom = top + rng.uniform(0.38, 0.5)
     if rng.random() < 0.25:
         fill(image, (0, 0, 1, float(rng.choice([0.8 * top, bottom + 0.02]))), case_colour(rng))
@@ -80,7 +84,7 @@ def deck(rng: Generator, case: Array) -> Image:
             beside if margin > 0.07 else [(rng.uniform(0.03, 0.3), 0.4 * top, rng.uniform(0.7, 0.97), 0.7 * top)]
         ):
             fill(image, box, grille)
-    keyboard(rng, image, np.array([margin, top, 1 - margin, bottom]), case)
+    keyboard(rng, image, np.array([margin, top, 1 - margin, bottom]), case, extra)
     centre, half = 0.5 - rng.choice([0, rng.uniform(0, 0.12)]), rng.uniform(0.09, 0.22)
     pad = np.array([centre - half, bottom + rng.uniform(0.03, 0.07), centre + half, rng.uniform(0.9, 0.98)])
     tint = case * rng.uniform(0.8, 1.15) if rng.random() < 0.75 else case_colour(rng)
