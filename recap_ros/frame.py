@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -69,6 +69,11 @@ class Frame:
                 raise RecapError(f"{columns}x{rows} depth cannot be registered to a {width}x{height} image")
         if self.fixed_from_camera is not None and not _is_rigid(self.fixed_from_camera):
             raise RecapError("fixed_from_camera must be a 4x4 array that holds a rotation and a finite translation")
+
+    def copy(self) -> Frame:
+        """One that stays as it is when the caller reuses this one's arrays."""
+        arrays = {name: getattr(self, name) for name in ("image", "depth", "fixed_from_camera")}
+        return replace(self, **{name: array.copy() for name, array in arrays.items() if array is not None})
 
     def depth_at(self, pixels: Array) -> Array:
         """The depth in metres at the image's pixels (N, 2); NaN where there is none."""

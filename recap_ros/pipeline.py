@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from recap_ros.frame import Frame
 from recap_ros.geometry.boxes import area
 from recap_ros.geometry.camera import Camera
 from recap_ros.inference.encoder import Encoder
+from recap_ros.inference.errands import Errands
 from recap_ros.inference.model_file import available
 from recap_ros.inference.runtime import Runtime
 from recap_ros.inference.search import LEISURELY, PROMPT, Search
@@ -64,12 +66,13 @@ class Pipeline:
         self.object_trackers: dict[str, ObjectTracker] = object_trackers(names, encoder)
         self.outline_trackers = outline_trackers(outlines, encoder, {})
         self.configure(sizes or {}, keep_lost)
-        self._turns = Turns(self.object_trackers, live)
+        self._turns, self._errands = Turns(self.object_trackers, live), Errands(background=live)
         self.people_tracker = PeopleTracker(encoder) if people else None
         finders = {name: tracker.find for name, tracker in self.object_trackers.items()}
         finders |= {_OUTLINE + name: tracker.find for name, tracker in self.outline_trackers.items()}
         if self.people_tracker is not None:
             finders[_PEOPLE] = self.people_tracker.find
+            self.people_tracker.errands = self._errands
         self.search = Search(encoder, finders, background=live, period=PROMPT if people else LEISURELY)
         self.reset()
 
@@ -96,7 +99,7 @@ class Pipeline:
             self.people_tracker.reset()
         self._given: Camera | None = None
         self._last = Scene(-math.inf, Camera.guess(1, 1))
-        self._clock = 0.0
+        self._clock = self._done = 0.0
 
     @serial()
     def process(self, frame: Frame, publish: Callable[[Scene], object] | None = None) -> Scene:
@@ -116,6 +119,7 @@ class Pipeline:
         self._clock += step if 0 < step < math.inf else _NOMINAL_STEP
         timed = replace(frame, camera=frame.camera if first else self._last.camera, stamp=self._clock)
 
+        self._turns.errands.idle = self._errands.idle = time.monotonic() - self._done
         found = self.search.update(timed, self._accounted_for())
         objects = self._turns.update(timed, found, hasty=publish is not None)
         if first and objects and frame.camera.assumed:
@@ -136,6 +140,7 @@ class Pipeline:
         if publish is not None:
             publish(scene)
             self._turns.finish(timed)
+        self._done = time.monotonic()
         return scene
 
     def _accounted_for(self) -> list[Array]:

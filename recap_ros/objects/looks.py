@@ -12,10 +12,12 @@ from recap_ros.frame import Frame
 from recap_ros.geometry import boxes
 from recap_ros.geometry.kinematics import SIZE
 from recap_ros.geometry.transforms import facing
+from recap_ros.objects.faces import deepened
 from recap_ros.objects.lens import Lens
 from recap_ros.objects.model import ObjectModel, Sighting
 from recap_ros.objects.pose import Pose
 from recap_ros.objects.solver import Solver
+from recap_ros.objects.straighten import straightened
 
 _LEAST_SCORE = 0.05
 _WELL_FRAMED = 0.15
@@ -43,6 +45,11 @@ def look_again(model: ObjectModel, frame: Frame, expected: Pose, last: Lens) -> 
     """Read an object that is expected at a pose, and was last seen through a lens."""
     sighting = _settled(model, frame, _lens_for(model, expected, last), expected)
     return sighting and reconciled(model.solver, sighting, expected)
+
+
+def refined(frame: Frame, solver: Solver, sighting: Sighting) -> Sighting:
+    """The sighting, brought onto the image's lines and then onto its depth."""
+    return deepened(frame, solver, straightened(frame, solver, sighting))
 
 
 def reconciled(solver: Solver, sighting: Sighting, expected: Pose) -> Sighting:

@@ -12,7 +12,6 @@ from recap_ros.frame import Frame
 from recap_ros.geometry import boxes
 from recap_ros.geometry.transforms import apply, invert
 from recap_ros.objects.estimate import Estimate
-from recap_ros.objects.faces import deepened
 from recap_ros.objects.following import AT_REST, MOTION_PER_SECOND, follow
 from recap_ros.objects.glance import Glance
 from recap_ros.objects.keyframe import AJAR, NEARLY_SHUT, Keyframe
@@ -24,7 +23,6 @@ from recap_ros.objects.reach import joint_steps
 from recap_ros.objects.ruler import ruled
 from recap_ros.objects.scale import Scale, fitting_width
 from recap_ros.objects.solver import Solver
-from recap_ros.objects.straighten import straightened
 
 SHORTEST_PERIOD = 0.09
 """A surface that keeps changing calls for keyframes no faster than this."""
@@ -82,7 +80,6 @@ class Track:
 
     def __init__(self, solver: Solver, frame: Frame, sighting: Sighting, scale: Scale, claim: float = 1.0) -> None:
         self.solver, self.scale, self.claim = solver, scale, claim
-        sighting = _refined(frame, solver, sighting)
         self.belief = sighting.fit.belief
         self.stamp = self._looked = frame.stamp
         self.velocity: Array = np.zeros(len(self.belief.covariance))
@@ -174,7 +171,6 @@ class Track:
         doubted, self._doubted = self._doubted, False
         drift = np.diag(_DRIFT_PER_ROOT_MOTION**2 * np.abs(self._moved))
         carried = Belief(self.pose, self.belief.covariance + drift)
-        sighting = sighting and _refined(frame, self.solver, sighting)
         sigmas = carried.distance(sighting.fit.belief) if sighting else math.inf
         # A shut object can look like any box, so a fit in just the expected place needs no good score.
         least = _KEEP_SCORE if sigmas > _EXPECTED_SIGMAS else 0.0 if followed else _FAINT_SCORE
@@ -235,7 +231,7 @@ class Track:
 
     def _hold(self, frame: Frame) -> None:
         """Leave the base, and measure the joints by depth, or by edges if the size is known."""
-        self.velocity[:6] = 0
+        self.velocity = np.r_[np.zeros(6), self.velocity[6:]]
         pose, steps = self.pose, joint_steps(frame, self.solver, self.pose, self.scale.width)
         trusted = self.scale.source != "prior"
         if steps is None and trusted:
@@ -287,7 +283,7 @@ class Track:
 
     def _note_motion(self, reached: Pose) -> None:
         rate = 0 if reached is self._before else reached.step_from(self._before) / self._elapsed
-        self.velocity += (rate - self.velocity) * (1 - math.exp(-self._elapsed / _VELOCITY_SECONDS))
+        self.velocity = self.velocity + (rate - self.velocity) * (1 - math.exp(-self._elapsed / _VELOCITY_SECONDS))
         self.velocity[reached.joints.stop :] = 0
 
     def _stop_at_shut(self) -> None:
@@ -318,7 +314,3 @@ class Track:
         if (handle := sighting.estimate.handle) is not None:
             last = handle if self.handle is None else self.handle
             self.handle = last + _HANDLE_GAIN * (handle - last) * (np.abs(handle - last).max() < _SAME_HANDLE)
-
-
-def _refined(frame: Frame, solver: Solver, sighting: Sighting) -> Sighting:
-    return deepened(frame, solver, straightened(frame, solver, sighting))

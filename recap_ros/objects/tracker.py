@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 
@@ -14,8 +15,9 @@ from recap_ros.frame import Frame
 from recap_ros.geometry import boxes
 from recap_ros.geometry.kinematics import SIZE
 from recap_ros.inference.encoder import Encoder
+from recap_ros.inference.errands import Errand
 from recap_ros.inference.finder import Detection
-from recap_ros.objects.looks import look_again, look_at_box, reconciled
+from recap_ros.objects.looks import look_again, look_at_box, reconciled, refined
 from recap_ros.objects.model import ObjectModel, Sighting
 from recap_ros.objects.places import Place
 from recap_ros.objects.report import report
@@ -77,23 +79,38 @@ class ObjectTracker:
             track.passed = any(other is not track and boxes.intersection(box, track.place.box) for other, box in opened)
             track.advance(frame)
 
-    def refresh(self, name: str, frame: Frame) -> None:
-        """Give a track a keyframe."""
-        track, sighting = self.tracks[name], None
-        if track.place.in_view > _LEAST_IN_VIEW:
-            sighting = look_again(self.model, frame, track.pose, track.sighting.lens)
-        if sighting is not None:
+    def refresh(self, name: str) -> Errand[Sighting | None]:
+        """A track's keyframe for this frame."""
+        track, places = self.tracks[name], {key: other.place for key, other in self.tracks.items()}
+        then = copy(track)
+
+        def read(frame: Frame) -> Sighting | None:
+            if then.place.in_view <= _LEAST_IN_VIEW:
+                return None
+            if (sighting := look_again(self.model, frame, then.pose, then.sighting.lens)) is None:
+                return None
             place = self.place(sighting, frame)
-            owners = [other for other in self.tracks.values() if other.place.same(place)]
+            owners = [key for key, other in places.items() if other.same(place)]
             # Unless a loose thing has outrun its edges, it may be a neighbour that the network has read.
-            outrun = not (owners or self.model.category.recessed or track.seen == frame.stamp)
-            owner = max(owners, key=lambda other: other.place.likeness(place), default=None)
-            if not outrun and (owner is not track or _misread(track, place)):
-                sighting = None
-        if not track.correct(frame, sighting):
-            self.lose(name)
-        elif len(twins := [x for x, other in self.tracks.items() if other.place.likeness(track.place) > _TWINS]) > 1:
-            del self.tracks[twins[-1]]
+            outrun = not (owners or self.model.category.recessed or then.seen == frame.stamp)
+            owner = max(owners, key=lambda key: places[key].likeness(place), default=None)
+            if not outrun and (owner != name or _misread(then, place)):
+                return None
+            return refined(frame, self.model.solver, sighting)
+
+        def apply(sighting: Sighting | None, frame: Frame, later: Sequence[Frame]) -> None:
+            if self.tracks.get(name) is not track:
+                return
+            vars(track).update(vars(then))
+            if not track.correct(frame, sighting):
+                self.lose(name)
+                return
+            for each in later:
+                track.advance(each)
+            if len(twins := [x for x, other in self.tracks.items() if other.place.likeness(track.place) > _TWINS]) > 1:
+                del self.tracks[twins[-1]]
+
+        return Errand(track, read, apply)
 
     def lose(self, name: str) -> None:
         """Stop reporting a track."""
@@ -121,7 +138,7 @@ class ObjectTracker:
             name = next(name for name in names if name not in self.tracks and name not in self.lost)
         elif (lost := self.lost.pop(name)).place.same(place):
             sighting, scale = reconciled(self.model.solver, sighting, lost.pose), lost.scale
-        self.tracks[name] = Track(self.model.solver, frame, sighting, scale, claim)
+        self.tracks[name] = Track(self.model.solver, frame, refined(frame, self.model.solver, sighting), scale, claim)
 
     def results(self, frame: Frame) -> list[ArticulatedObject]:
         """End a frame: lose the tracks that nothing has borne out for too long, and report the others."""

@@ -12,12 +12,13 @@ import numpy as np
 from recap_ros.arrays import Array
 from recap_ros.frame import Frame
 from recap_ros.geometry import boxes
+from recap_ros.inference.errands import Errands
 from recap_ros.inference.finder import Detection
 from recap_ros.objects.glance import Glance
 from recap_ros.objects.model import Sighting
 from recap_ros.objects.places import SAME_OUTLINE
 from recap_ros.objects.result import ArticulatedObject
-from recap_ros.objects.track import SHORTEST_PERIOD
+from recap_ros.objects.track import SHORTEST_PERIOD, Track
 from recap_ros.objects.tracker import ObjectTracker
 
 _TURNS_PER_SECOND = 30
@@ -54,13 +55,14 @@ class Turns:
     """
 
     def __init__(self, trackers: Mapping[str, ObjectTracker], live: bool = False) -> None:
-        self._trackers, self._live = trackers, live
+        self._trackers, self._live, self.errands = trackers, live, Errands(background=live)
         self.reset()
 
     def reset(self) -> None:
         """Forget all tracks and candidates."""
         for tracker in self._trackers.values():
             tracker.reset()
+        self.errands.reset()
         self._stamp = self._last_turn = -math.inf
         self._left = 0.0
         self._waiting: list[_Candidate] = []
@@ -84,8 +86,10 @@ class Turns:
             places = [track.place.box for track in retried if track.place.in_view > _INSIDE]
             self._waiting += [_Candidate(tracker, box, _CLEAR_SCORE, frame.stamp) for box in places]
         self._left, self._stamp = self._allowance(frame), frame.stamp
-        tracks = (track for tracker in self._trackers.values() for track in tracker.tracks.values())
-        if not hasty or self._left > 1 or any(track.seen < frame.stamp for track in tracks):
+        self.errands.advance(frame)
+        if self.errands.track in self._unfollowed(frame):
+            self.errands.finish()
+        if not hasty or self._left > 1 or self._unfollowed(frame):
             self.finish(frame)
         return tuple(item for tracker in self._trackers.values() for item in tracker.results(frame))
 
@@ -95,6 +99,9 @@ class Turns:
         while turns >= 1 and (turn := self._next(frame, hurried=turns < 2)):
             turn(frame)
             turns, self._last_turn = turns - 1, frame.stamp
+
+    def _unfollowed(self, frame: Frame) -> list[Track]:
+        return [x for tracker in self._trackers.values() for x in tracker.tracks.values() if x.seen < frame.stamp]
 
     def _allowance(self, frame: Frame) -> float:
         elapsed = frame.stamp - self._stamp
@@ -107,7 +114,7 @@ class Turns:
         self._waiting = [
             x for x in self._waiting if frame.stamp - x.stamp < _LONGEST_WAIT and not self._explained(x, frame)
         ]
-        resting = hurried and frame.stamp - self._last_turn < SHORTEST_PERIOD
+        resting = self.errands.track or (hurried and frame.stamp - self._last_turn < SHORTEST_PERIOD)
         due = [
             (urgency, name, tracker)
             for tracker in self._trackers.values()
@@ -122,7 +129,10 @@ class Turns:
         candidate = max(self._waiting, key=waited, default=None)
         if candidate is not None and (tracker is None or (hurried and waited(candidate) > urgency)):
             return partial(self._admit, candidate)
-        return None if tracker is None else partial(tracker.refresh, name)
+        if tracker is None:
+            return None
+        followed = hurried and tracker.tracks[name].seen == frame.stamp
+        return partial(self.errands.start if followed else self.errands.run, tracker.refresh(name))
 
     def _enqueue(self, candidates: Sequence[_Candidate], frame: Frame) -> None:
         for candidate in candidates:

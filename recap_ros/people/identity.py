@@ -24,7 +24,8 @@ _ID_STRIDE = 7_368_787
 _OTHER_COLOUR = 40.0
 """The distance in levels at which two colours count as half different."""
 _TORSO_WEIGHT = 3.0
-_COLOUR_GAIN = 0.25
+_COLOUR_GAIN, _SIZE_GAIN, _LEARNING_SECONDS = 0.25, 0.5, 0.4
+"""Keyframes that follow each other sooner teach less, or a stranger who steps in would be learnt bit by bit."""
 _SIZE_WEIGHT = 0.4
 _STRANGE, _STRANGE_SIZE = 0.9, 0.2
 _PATH_WEIGHT = 0.4
@@ -90,13 +91,14 @@ class Likeness:
     def updated(self, later: Likeness, alone: bool) -> Likeness:
         """After a keyframe. Colours and size are learnt only from a person who is `alone`, with nobody passing."""
         colours = later.colours | self.colours
-        for key in later.colours if alone else ():
-            colours[key] = colours[key] + _COLOUR_GAIN * (later.colours[key] - colours[key])
         seconds = later.stamp - self.stamp
+        share = alone * min(seconds / _LEARNING_SECONDS, 1)
+        for key in later.colours:
+            colours[key] = colours[key] + share * _COLOUR_GAIN * (later.colours[key] - colours[key])
         inertia = _VELOCITY_SECONDS if alone else _CROWDED_SECONDS
         velocity = (self.velocity * inertia + later.centre - self.centre) / (inertia + seconds)
-        size, extent = ((self.size + later.size) / 2, later.extent) if alone else (self.size, self.extent)
-        return Likeness(colours, size, later.centre, extent, later.stamp, velocity)
+        size = self.size + share * _SIZE_GAIN * (later.size - self.size)
+        return Likeness(colours, size, later.centre, (later if alone else self).extent, later.stamp, velocity)
 
     def place(self, stamp: float) -> complex:
         """Their centre at a later time, if they keep their course."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from copy import copy
 
 import numpy as np
 
@@ -54,6 +55,12 @@ class Track:
         self._resting: set[str] = set()
         self._fitted: dict[str, float] = {}
         self._begin(reading, frame)
+
+    def copy(self) -> Track:
+        """The track as it is now, which its later frames do not change."""
+        then = copy(self)
+        then._rest = copy(self._rest)
+        return then
 
     def advance(self, before: Frame, frame: Frame, period: float) -> None:
         """Follow the flow into a frame. `period` is the most seconds between keyframes."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from recap_ros.arrays import Array
 from recap_ros.frame import Frame
 from recap_ros.geometry import boxes
 from recap_ros.inference.encoder import Encoder
+from recap_ros.inference.errands import Errand, Errands
 from recap_ros.inference.finder import Detection
 from recap_ros.people.anatomy import read_limbs
 from recap_ros.people.body import Body, measure
@@ -25,7 +27,7 @@ from recap_ros.people.opinions import merged, studied
 from recap_ros.people.result import Person
 from recap_ros.people.sides import changed_side, shows_sides
 from recap_ros.people.track import Track
-from recap_ros.people.twins import narrowed, same_person, without_twin_limbs
+from recap_ros.people.twins import holds, narrowed, same_person, without_twin_limbs
 
 KEYFRAME_PERIOD = 1.0
 
@@ -42,6 +44,9 @@ _FAMILIAR = 0.6
 _KEYFRAME_ITERATIONS = 1
 """A track averages its keyframes' fits, so each may be rougher than a still's."""
 
+_Measured = tuple[bool, Reading, Body, Likeness]
+"""Whether a keyframe shows the sides, its reading with the track's sides, and what that gives."""
+
 
 class PeopleTracker:
     """Follows everyone in view. The arguments name its models.
@@ -50,6 +55,7 @@ class PeopleTracker:
         keyframe_period: The most seconds between a person's keyframes; 0 runs the network on every frame.
         tracks: The people who are seen, in the order in which they are published.
         iterations: The AAM's steps at each scale; 0 publishes the fit's start.
+        errands: Runs the keyframes. Those of people who are missed or pass each other are always waited for.
     """
 
     def __init__(
@@ -60,6 +66,7 @@ class PeopleTracker:
         self.limbs = read_limbs(arm, leg, torso)
         self.initialiser = Initialiser(encoder, initialiser)
         self.lifter = Lifter()
+        self.errands = Errands()
         self._ids = new_ids()
         self.reset()
 
@@ -69,6 +76,7 @@ class PeopleTracker:
         self.tracks = self._crowd.seen
         self._before: Frame | None = None
         self.lifter.reset()
+        self.errands.reset()
 
     def find(self, tokens: Array) -> list[Detection]:
         """Who may be in a search's tokens."""
@@ -81,20 +89,25 @@ class PeopleTracker:
             for track in self.tracks:
                 share = _CROWDED if self._crowd.neighbours(track) else 1
                 track.advance(self._before, frame, share * self.keyframe_period)
+        awaited = self.errands.track
+        self.errands.advance(frame)
         for track in [track for track in self.tracks if self._crowd.covered(track)]:
             self._crowd.hide(track)
         # People take turns, so that one frame rarely pays for two of them.
         queue = sorted(self.tracks, key=lambda track: -track.urgency)
         read = [track for turn, track in enumerate(queue) if track.urgency >= (_OVERDUE if turn else 1)]
         for track in read:
-            self._refresh(track, frame)
+            if track.missed_since < frame.stamp or self._crowd.passers(track) or not self.keyframe_period:
+                self._refresh(track, frame)
+            elif track in self.tracks and self.errands.track is None:
+                self.errands.start(self._keyframe(track), frame)
         for track in [track for track in self.tracks if frame.stamp - track.missed_since >= _GRACE]:
             self._crowd.hide(track)
         if sought := None if read else self._crowd.next_sought():
             self._seek(sought, frame)
         for detection in found:
             self._admit(detection, frame)
-        if read or found or sought:
+        if read or found or sought or awaited is not self.errands.track:
             bodies = without_twin_limbs(self.limbs, [track.body for track in self.tracks])
             for track, body in zip(self.tracks, bodies, strict=True):
                 track.body = body
@@ -104,28 +117,47 @@ class PeopleTracker:
         return self.lifter.update(frame, [track.sighting(frame) for track in self.tracks])
 
     def _refresh(self, track: Track, frame: Frame) -> None:
-        if track not in self.tracks:
-            return
-        neighbours, passed = self._crowd.neighbours(track), bool(self._crowd.passers(track))
-        if passed:
-            reading = self._read_expected(track, frame)
-        else:
-            cells, expected = (track.focus(frame), track.expected) if self.keyframe_period else (None, None)
-            reading = self.initialiser.read(frame.image, track.body.box, cells=cells, expected=expected)
-        if not _shows(reading, PRESENT):
-            track.missed_since, track.urgency = min(track.missed_since, frame.stamp), _OVERDUE
-            return
-        sided = narrowed(track.sided(reading), track.body.size)
-        body, likeness = self._measure(sided, frame, track.settled(sided, frame.stamp), _KEYFRAME_ITERATIONS)
-        whole = shows_sides(reading) and shows_sides(track.reading)
-        # Someone whom the search has not found yet has stepped before them.
-        stranger = whole and track.likeness.unlike(likeness)
-        if stranger or not self._crowd.owns(track, likeness):
-            self._crowd.hide(track, behind=stranger)
-            return
-        for twin in (other for other in neighbours if other in self.tracks and same_person(body, other.body)):
-            self._crowd.hide(twin)
-        track.correct(sided, body, likeness, frame, alone=not passed)
+        """Give a track a keyframe now."""
+        if self.errands.track is track:
+            self.errands.finish()
+        if track in self.tracks:
+            self.errands.run(self._keyframe(track), frame)
+
+    def _keyframe(self, track: Track) -> Errand[_Measured | None]:
+        neighbours, passed, then = self._crowd.neighbours(track), bool(self._crowd.passers(track)), track.copy()
+
+        def read(frame: Frame) -> _Measured | None:
+            if passed:
+                reading = self._read_expected(then, frame)
+            else:
+                cells, expected = (then.focus(frame), then.expected) if self.keyframe_period else (None, None)
+                reading = self.initialiser.read(frame.image, then.body.box, cells=cells, expected=expected)
+            if not _shows(reading, PRESENT):
+                return None
+            sided = narrowed(then.sided(reading), then.body.size)
+            kept = then.settled(sided, frame.stamp)
+            return shows_sides(reading), sided, *self._measure(sided, frame, kept, _KEYFRAME_ITERATIONS)
+
+        def apply(measured: _Measured | None, frame: Frame, later: Sequence[Frame]) -> None:
+            if track not in self.tracks:
+                return
+            if measured is None:
+                track.missed_since, track.urgency = min(track.missed_since, frame.stamp), _OVERDUE
+                return
+            sure, reading, body, likeness = measured
+            # Someone whom the search has not found yet has stepped before them.
+            stranger = sure and shows_sides(track.reading) and track.likeness.unlike(likeness)
+            if stranger or not self._crowd.owns(track, likeness):
+                self._crowd.hide(track, behind=stranger)
+                return
+            for twin in (other for other in neighbours if other in self.tracks and same_person(body, other.body)):
+                self._crowd.hide(twin)
+            vars(track).update(vars(then))
+            track.correct(reading, body, likeness, frame, alone=not passed)
+            for before, after in pairwise((frame, *later)):
+                track.advance(before, after, self.keyframe_period)
+
+        return Errand(track, read, apply)
 
     def _seek(self, track: Track, frame: Frame) -> None:
         """Look for someone who went behind another, where they should be."""
@@ -157,10 +189,13 @@ class PeopleTracker:
             reading = studied(self.initialiser, frame.image, reading, outline.box)
         body, likeness = self._measure(reading, frame)
         # A track that has fallen behind its person must not get a double.
-        for track in [track for track in self.tracks if track.likeness.distance(likeness) < _FAMILIAR]:
+        for track in [x for x in self.tracks if x.likeness.distance(likeness) < _FAMILIAR or not shows_sides(reading)]:
             if track.likeness.stamp < frame.stamp and boxes.intersection(track.body.box, body.box):
                 self._refresh(track, frame)
-        self._start(reading, body, likeness, frame)
+        # What is left of someone who walks out of view may fit their track no longer.
+        missed = [track.body.box for track in self.tracks if track.missed_since <= frame.stamp]
+        if shows_sides(reading) or not any(holds(box, body.box) for box in missed):
+            self._start(reading, body, likeness, frame)
 
     def _start(self, reading: Reading, body: Body, likeness: Likeness, frame: Frame) -> None:
         """Track a person who has no track yet, under their old id if they were only hidden."""

@@ -27,11 +27,16 @@ _SAME_STRETCH = 0.75
 def same_person(first: Body, second: Body) -> bool:
     """Whether most joints of the less complete body are the other's, or it is a scrap inside the other's box."""
     seen = np.stack([first.scores, second.scores]) >= SEEN
-    scrap = (first, second)[int(seen.sum(1).argmin())].box
-    if seen.sum(1).min() <= _SCRAP_JOINTS and boxes.intersection(first.box, second.box) > _INSIDE * boxes.area(scrap):
+    scrap, whole = ((first, second)[index].box for index in seen.sum(1).argsort(kind="stable"))
+    if seen.sum(1).min() <= _SCRAP_JOINTS and holds(whole, scrap):
         return True
     near = np.abs(first.joints - second.joints) < _SAME_JOINT * max(first.size, second.size)
     return bool((near & seen.all(0)).sum() > _SAME_JOINTS * seen.sum(1).min())
+
+
+def holds(box: Array, other: Array) -> bool:
+    """Whether most of another box lies inside this one."""
+    return bool(boxes.intersection(box, other) > _INSIDE * boxes.area(other))
 
 
 def narrowed(reading: Reading, size: float) -> Reading:

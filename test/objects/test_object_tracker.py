@@ -265,6 +265,17 @@ def test_publishing_first_runs_the_network_after_each_result_and_stays_as_exact(
     assert "network" in events
 
 
+def test_late_keyframes_keep_the_hinge_as_exact_though_the_image_is_reused(frames, slow_processor):
+    pipeline, image = Pipeline(["laptop"], people=False, live=True), frames[0].image.copy()
+    for frame, truth in zip(frames[10:90], TRUTH["frames"][10:], strict=False):
+        image[:] = frame.image
+        (laptop,) = pipeline.process(replace(frame, image=image)).objects
+        assert laptop.id == "laptop_1"
+        assert abs(laptop.joints[0].position - truth["hinge"]) < np.radians(3)
+    assert len(slow_processor) >= 3
+    assert pipeline.object_trackers["laptop"].tracks["laptop_1"].key.stamp > 1.5
+
+
 def test_one_keyframe_cannot_turn_a_followed_base_but_two_can(pipeline, frames):
     pipeline.process(frames[80])
     track = pipeline.object_trackers["laptop"].tracks["laptop_1"]

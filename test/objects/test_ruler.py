@@ -58,7 +58,7 @@ def test_a_deck_without_keys_gives_no_width():
 def test_nor_do_keys_that_are_covered_too_far_away_or_of_no_laptops_size():
     deck = keys(np.random.default_rng(2), 0.33)
     assert read(deck)
-    assert not (read(deck, hinge=0.2) or read(deck, distance=9) or read(deck[:, :200]))
+    assert [read(deck, hinge=0.2), read(deck, distance=9), read(deck[:, :200])] == [None] * 3
 
 
 def test_a_ruling_narrows_the_prior_holds_steady_and_yields_to_a_known_size():

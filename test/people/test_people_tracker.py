@@ -9,6 +9,7 @@ from recap_offline.datasets.limbs import LEG
 from recap_ros.frame import Frame
 from recap_ros.geometry import boxes
 from recap_ros.geometry.camera import Camera
+from recap_ros.inference.errands import Errands
 from recap_ros.inference.finder import Detection
 from recap_ros.outlines.points import as_complex
 from recap_ros.people import tracker as module
@@ -76,6 +77,25 @@ def test_a_waving_hand_is_followed_between_keyframes(stage, figure, period, read
         assert abs(as_complex(person.keypoints["left_hand"].pixel) - now.chain("left")[3]) < 5
     assert len(ids) == 1
     assert sum(stage.reads) in reads
+
+
+def test_late_keyframes_keep_up_with_a_waving_hand_and_drop_someone_who_vanishes(stage, figure, slow_processor):
+    stage.tracker.errands, stage.tracker.keyframe_period = Errands(background=True), 0.15
+    shown, read = [], stage.read
+
+    def read_as_it_was(image, box, **options):
+        stage.figures = next((figures for drawn, figures in shown if (drawn == image).all()), stage.figures)
+        return read(image, box, **options)
+
+    stage.read = read_as_it_was
+    for step in range(30):
+        now = figure(neck=190 + 2 * step + 70j, lower=0.4 - np.sin(step / 8))
+        (person,) = stage.show(now, found=[now] * (step == 0))
+        shown.append((stage.image.copy(), [now]))
+        assert abs(as_complex(person.keypoints["left_hand"].pixel) - now.chain("left")[3]) < 5
+    assert len(slow_processor) >= 5
+    assert stage.tracker.tracks[0].likeness.stamp > 0.7
+    assert not any([stage.show() for _ in range(10)][8:])
 
 
 def test_a_still_person_under_sensor_noise_keeps_still(stage, figure):

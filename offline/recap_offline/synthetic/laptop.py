@@ -132,7 +132,7 @@ def lookalike(rng: Generator, photos: PhotoPool) -> list[Surface]:
         surfaces += placed((Surface(mesh, shell) for mesh in slab((0.16, 0.2, 0.02), 0.05)), rigid(None, (-0.15, 0, 0)))
     if kind != 4:
         keys = flat(case, 320, 110)
-        faces.keyboard(rng, keys, np.array([0.02, 0.08, 0.98, 0.94]), case, rng.choice(faces.EXTRA_COLUMNS))
+        faces.keyboard(rng, keys, np.array([0.02, 0.08, 0.98, 0.94]), case, int(rng.choice(faces.EXTRA_COLUMNS)))
         top, rim, _ = slab((0.14, rng.uniform(0.3, 0.45), 0.02), 0.005)
         board = [Surface(top, replace(shell, texture=keys)), Surface(rim, shell)]
         surfaces += placed(
