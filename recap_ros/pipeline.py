@@ -43,8 +43,8 @@ class Pipeline:
         threads: The threads that one network may use.
         sizes: True widths in metres by category or outline model, which replace their size priors.
         keep_lost: The seconds for which a lost object keeps its id.
-        live: Keep up with a camera: search on a background thread, and give the network to one object a frame.
-            Runs are then not repeatable.
+        live: Keep up with a camera: search and read slow keyframes in the background, and give the network to one
+            object a frame. Runs are then not repeatable.
     """
 
     def __init__(

@@ -23,13 +23,13 @@ _MOST_FRAMES = 10
 
 @dataclass(frozen=True, eq=False)
 class Errand(Generic[Result]):
-    """One keyframe of a `track`.
+    """One look of the network at a `subject`: a track or a candidate.
 
     `read` is the slow part, and may neither use nor change what later frames do. `apply` takes its result, its frame
     and the later ones.
     """
 
-    track: object
+    subject: object
     read: Callable[[Frame], Result]
     apply: Callable[[Result, Frame, Sequence[Frame]], None]
 
@@ -52,9 +52,14 @@ class Errands:
         self._frames: list[Frame] = []
 
     @property
-    def track(self) -> object:
+    def subject(self) -> object:
         """Whose errand is under way, or None."""
-        return self._pending and self._pending[0].track
+        return self._pending and self._pending[0].subject
+
+    @property
+    def behind(self) -> bool:
+        """Whether keyframes are too slow for the camera, so that they go to the background."""
+        return self._worker is not None and self._seconds >= max(_QUICK, _IDLE_SHARE * self.idle)
 
     def run(self, errand: Errand[Any], frame: Frame) -> None:
         """Do one now."""
@@ -62,7 +67,7 @@ class Errands:
 
     def start(self, errand: Errand[Any], frame: Frame) -> None:
         """Do one now, or in the background. None may be under way."""
-        if self._worker is None or self._seconds < max(_QUICK, _IDLE_SHARE * self.idle):
+        if self._worker is None or not self.behind:
             self.run(errand, frame)
         else:
             self._frames = [frame.copy()]

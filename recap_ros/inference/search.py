@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -22,6 +23,8 @@ PROMPT, LEISURELY = 0.75, 1.5
 """Seconds between searches. With a search and a close look on top, the first finds a newcomer within a second."""
 _HURRIED_PERIOD, _HURRIED_SECONDS, _PROMPT_SECONDS = 0.5, 5.0, 60.0
 _WHOLE_PERIOD = 4.0
+_MOST_TIME = 0.3
+"""The share of the time for which a search in the background may run."""
 _EARLY_PERIOD, _EARLY_CHANGE, _MOST_CREDIT = 0.25, 0.05, 3.0
 """Someone near walks in fast. So a change of this share of the view may spend the searches that quiet times saved."""
 _THUMBNAIL = np.array([48, 36])
@@ -67,7 +70,7 @@ class Search:
     def reset(self) -> None:
         """Forget the last search, so that the next frame is searched at once."""
         self._stamp = self._whole_stamp = self._loss = -math.inf
-        self._credit = 0.0
+        self._credit = self._rested = 0.0
         self._searched: Array = np.zeros((*_THUMBNAIL[::-1], 3), np.uint8)
         self._pending: Future[Findings] | None = None
 
@@ -87,6 +90,8 @@ class Search:
         early = elapsed < (_HURRIED_PERIOD if hurried else period)
         credit = min(self._credit + elapsed / period, _MOST_CREDIT)
         if early and (elapsed < _EARLY_PERIOD or credit < 1 or self._period > PROMPT):
+            return {}
+        if self._worker is not None and time.monotonic() < self._rested and not math.isinf(elapsed):
             return {}
         size = frame.camera.width, frame.camera.height
         thumbnail, free = shrink(frame.image, *_THUMBNAIL.tolist()), _outside(() if hurried else tracked, size)
@@ -113,7 +118,7 @@ class Search:
 
     def _find(self, small: Image, size: tuple[int, int], changed: Array | None, turns: int) -> Findings:
         """What the finders see in the resized image; with a mask of `changed` cells, only what touches those."""
-        grid = np.array(small.shape[1::-1]) // PATCH
+        grid, started = np.array(small.shape[1::-1]) // PATCH, time.monotonic()
         start, stop = (0 * grid, grid) if changed is None else _window(changed, grid)
         (left, top), (right, bottom) = start * PATCH, stop * PATCH
         upright = np.rot90(small[top:bottom, left:right], turns)
@@ -124,6 +129,7 @@ class Search:
             seen = ((_turned_back(item.box, upright.shape[:2], turns), item.score) for item in finder(tokens))
             found = (Detection((box + offset) * scale - 0.5, score) for box, score in seen)
             findings[name] = [item for item in found if changed is None or changed[_cells(item.box, size)].any()]
+        self._rested = started + (time.monotonic() - started) / _MOST_TIME
         return findings
 
 

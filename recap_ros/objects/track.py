@@ -130,8 +130,11 @@ class Track:
         self.vantage = apply(motion, self.vantage)
         return True
 
-    def advance(self, frame: Frame) -> None:
-        """Move on to a later frame, as far as that goes without the network."""
+    def advance(self, frame: Frame, behind: bool = False) -> None:
+        """Move on to a later frame, as far as that goes without the network.
+
+        After a long step only the network is trusted, unless it is `behind` and would make the next step as long.
+        """
         anchored = self._fixed is not None and frame.fixed_from_camera is not None
         carried, followed = self.carry(frame), self.seen == self.stamp
         self._before, self._elapsed, self.stamp = self.pose, frame.stamp - self.stamp, frame.stamp
@@ -143,7 +146,7 @@ class Track:
             self.seen = frame.stamp
             self._note_motion(self.pose)
         else:
-            self._follow(frame, fastened=anchored and self.solver.category.recessed)
+            self._follow(frame, anchored and self.solver.category.recessed, behind or self._elapsed < _LONGEST_STEP)
         if self.seen == frame.stamp and not self.held:
             self.vantage = np.zeros(3)
             if self._unscaled and frame.depth is not None:
@@ -253,13 +256,14 @@ class Track:
         found = follow(frame, self.solver, self.key.edges, self.pose, step, self._elapsed, AT_REST)
         return np.where(found[1], found[0].states - self.pose.states, np.nan) if found else np.full(count, np.nan)
 
-    def _follow(self, frame: Frame, fastened: bool) -> None:
-        """Go with the edges. A `fastened` base, if its size is known, stays where it is in the fixed frame."""
+    def _follow(self, frame: Frame, fastened: bool, tried: bool) -> None:
+        """Go with the edges, if they are `tried`. A `fastened` base of known size stays put in the fixed frame."""
         pose, seconds, freedom = self.pose, self._elapsed, _BUILT_IN_FREEDOM if fastened else 1.0
         growth = pose.covariance(**_DRIFT_PER_ROOT_SECOND) * seconds
         found = None
-        if seconds < _LONGEST_STEP:
-            found = follow(frame, self.solver, self.key.edges, pose, self.velocity * seconds, seconds, freedom)
+        if tried:
+            span = min(seconds, _LONGEST_STEP)
+            found = follow(frame, self.solver, self.key.edges, pose, self.velocity * span, span, freedom)
         if found and not (self._behind and found[0].states.max() > AJAR):
             stays = fastened and self.scale.source != "prior" and np.abs(found[0].step_from(pose)[:6]).max() < _PLAY
             reached = replace(pose, states=found[0].states) if stays else found[0]

@@ -67,7 +67,7 @@ class ObjectTracker:
             self.start(frame, sighting, sighting.score)
         return next(iter(self.results(frame)), None)
 
-    def advance(self, frame: Frame) -> None:
+    def advance(self, frame: Frame, behind: bool = False) -> None:
         """Carry the tracks into a frame without the network. Lost ones stay put in the fixed frame."""
         self.lost = {name: track for name, track in self.lost.items() if frame.stamp - track.seen <= self.keep_lost}
         for track in self.lost.values():
@@ -77,7 +77,12 @@ class ObjectTracker:
         for track in self.tracks.values():
             track.scale.configured = self.width
             track.passed = any(other is not track and boxes.intersection(box, track.place.box) for other, box in opened)
-            track.advance(frame)
+            track.advance(frame, behind)
+
+    def carry(self, frame: Frame) -> None:
+        """Bring all tracks to where a frame's camera would see them, if the camera's motion is known."""
+        for track in (*self.tracks.values(), *self.lost.values()):
+            track.carry(frame)
 
     def refresh(self, name: str) -> Errand[Sighting | None]:
         """A track's keyframe for this frame."""
@@ -106,7 +111,7 @@ class ObjectTracker:
                 self.lose(name)
                 return
             for each in later:
-                track.advance(each)
+                track.advance(each, behind=True)
             if len(twins := [x for x, other in self.tracks.items() if other.place.likeness(track.place) > _TWINS]) > 1:
                 del self.tracks[twins[-1]]
 
@@ -120,16 +125,18 @@ class ObjectTracker:
         """Where a sighting is in the image."""
         return Place(self.model.solver, sighting.fit.belief.pose, frame.camera)
 
-    def confirm(self, frame: Frame, box: Array) -> Sighting | None:
-        """Look closely at a candidate; None unless it is an object of this category that has no track."""
-        if len(self.tracks) >= MAX_OBJECTS or (sighting := look_at_box(self.model, frame, box)) is None:
-            return None
+    def look(self, box: Array, frame: Frame) -> Sighting | None:
+        """Look closely at a candidate, if there is room for another track."""
+        return look_at_box(self.model, frame, box) if len(self.tracks) < MAX_OBJECTS else None
+
+    def confirms(self, frame: Frame, sighting: Sighting) -> bool:
+        """Whether a close look shows an object of this category that has no track."""
         place = self.place(sighting, frame)
         least = _RETURN_SCORE if any(track.place.same(place) for track in self.lost.values()) else NEW_SCORE
         taken = place.occupied([track.place for track in self.tracks.values()])
-        return sighting if sighting.score > least and not taken else None
+        return sighting.score > least and not taken
 
-    def start(self, frame: Frame, sighting: Sighting, claim: float) -> None:
+    def start(self, frame: Frame, sighting: Sighting, claim: float) -> Track:
         """Track a new object, or one that has returned. Where that is in its old place, it keeps its sides and size."""
         place, scale = self.place(sighting, frame), Scale(self.model.category, self.width)
         name = self._returned(place, frame)
@@ -139,6 +146,7 @@ class ObjectTracker:
         elif (lost := self.lost.pop(name)).place.same(place):
             sighting, scale = reconciled(self.model.solver, sighting, lost.pose), lost.scale
         self.tracks[name] = Track(self.model.solver, frame, refined(frame, self.model.solver, sighting), scale, claim)
+        return self.tracks[name]
 
     def results(self, frame: Frame) -> list[ArticulatedObject]:
         """End a frame: lose the tracks that nothing has borne out for too long, and report the others."""

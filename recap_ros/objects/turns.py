@@ -12,7 +12,7 @@ import numpy as np
 from recap_ros.arrays import Array
 from recap_ros.frame import Frame
 from recap_ros.geometry import boxes
-from recap_ros.inference.errands import Errands
+from recap_ros.inference.errands import Errand, Errands
 from recap_ros.inference.finder import Detection
 from recap_ros.objects.glance import Glance
 from recap_ros.objects.model import Sighting
@@ -76,7 +76,7 @@ class Turns:
         If `hasty`, and no track's result needs the network, the frame's turns are left to `finish`.
         """
         for name, tracker in self._trackers.items():
-            tracker.advance(frame)
+            tracker.advance(frame, self.errands.behind)
             self._enqueue([_Candidate(tracker, x.box, x.score, frame.stamp) for x in found.get(name, ())], frame)
             retried = [
                 track
@@ -87,7 +87,7 @@ class Turns:
             self._waiting += [_Candidate(tracker, box, _CLEAR_SCORE, frame.stamp) for box in places]
         self._left, self._stamp = self._allowance(frame), frame.stamp
         self.errands.advance(frame)
-        if self.errands.track in self._unfollowed(frame):
+        if self.errands.subject in self._unfollowed(frame):
             self.errands.finish()
         if not hasty or self._left > 1 or self._unfollowed(frame):
             self.finish(frame)
@@ -114,7 +114,7 @@ class Turns:
         self._waiting = [
             x for x in self._waiting if frame.stamp - x.stamp < _LONGEST_WAIT and not self._explained(x, frame)
         ]
-        resting = self.errands.track or (hurried and frame.stamp - self._last_turn < SHORTEST_PERIOD)
+        resting = self.errands.subject or (hurried and frame.stamp - self._last_turn < SHORTEST_PERIOD)
         due = [
             (urgency, name, tracker)
             for tracker in self._trackers.values()
@@ -126,9 +126,9 @@ class Turns:
         def waited(candidate: _Candidate) -> float:
             return 1 + candidate.score * (1 + (frame.stamp - candidate.stamp) / _PATIENCE)
 
-        candidate = max(self._waiting, key=waited, default=None)
+        candidate = None if self.errands.subject else max(self._waiting, key=waited, default=None)
         if candidate is not None and (tracker is None or (hurried and waited(candidate) > urgency)):
-            return partial(self._admit, candidate)
+            return partial(self._examine, candidate, hurried=hurried)
         if tracker is None:
             return None
         followed = hurried and tracker.tracks[name].seen == frame.stamp
@@ -171,15 +171,31 @@ class Turns:
                 return True
         return False
 
-    def _admit(self, first: _Candidate, frame: Frame) -> None:
-        """Look at a candidate and, if it is an object, at its rivals of other categories. The best claim is tracked."""
-        if (sighting := self._examine(first, frame)) is None:
-            return
+    def _examine(self, candidate: _Candidate, frame: Frame, hurried: bool) -> None:
+        def apply(sighting: Sighting | None, frame: Frame, later: Sequence[Frame]) -> None:
+            for tracker in self._trackers.values() if later else ():
+                tracker.carry(frame)
+            if track := sighting and self._admit(candidate, sighting, frame):
+                for each in later:
+                    track.advance(each, behind=True)
+            for tracker in self._trackers.values() if later else ():
+                tracker.carry(later[-1])
+
+        self._take(candidate, frame)
+        errand = Errand(candidate, partial(candidate.tracker.look, candidate.box), apply)
+        (self.errands.start if hurried else self.errands.run)(errand, frame)
+
+    def _admit(self, first: _Candidate, sighting: Sighting, frame: Frame) -> Track | None:
+        """If a candidate is an object, look at its rivals of other categories. The best claim is tracked."""
+        if not first.tracker.confirms(frame, sighting):
+            return None
         best, claim = first, first.claim(sighting.score)
         for rival in [x for x in self._waiting if x.tracker is not first.tracker]:
-            contends = rival.claim() > claim and boxes.iou(rival.box, first.box) > _RIVAL_BOX
-            if contends and (other := self._examine(rival, frame)) and rival.claim(other.score) > claim:
-                best, sighting, claim = rival, other, rival.claim(other.score)
+            if rival.claim() > claim and boxes.iou(rival.box, first.box) > _RIVAL_BOX:
+                self._take(rival, frame)
+                other = rival.tracker.look(rival.box, frame)
+                if other and rival.tracker.confirms(frame, other) and rival.claim(other.score) > claim:
+                    best, sighting, claim = rival, other, rival.claim(other.score)
         place = best.tracker.place(sighting, frame)
         holders = [
             (tracker, name, track.claim)
@@ -187,18 +203,18 @@ class Turns:
             for name, track in tracker.tracks.items()
             if tracker is not best.tracker and track.place.overlap(place) > SAME_OUTLINE
         ]
-        if all(claim > held + _BETTER for _, _, held in holders):
-            for tracker, name, _ in holders:
-                tracker.lose(name)
-            best.tracker.start(frame, sighting, claim)
-            self._rejected = [entry for entry in self._rejected if entry[0] is not best]
+        if any(claim <= held + _BETTER for _, _, held in holders):
+            return None
+        for tracker, name, _ in holders:
+            tracker.lose(name)
+        self._rejected = [entry for entry in self._rejected if entry[0] is not best]
+        return best.tracker.start(frame, sighting, claim)
 
-    def _examine(self, candidate: _Candidate, frame: Frame) -> Sighting | None:
+    def _take(self, candidate: _Candidate, frame: Frame) -> None:
         """Take a candidate from the queue for a close look. It counts as rejected until it is tracked."""
         self._waiting.remove(candidate)
         others = [entry for entry in self._rejected if not _alike(entry[0], candidate)]
         self._rejected = [*others[-_MOST_REMEMBERED:], (candidate, Glance.of(frame, candidate.box))]
-        return candidate.tracker.confirm(frame, candidate.box)
 
 
 def _alike(first: _Candidate, second: _Candidate) -> bool:

@@ -34,6 +34,8 @@ _SAME_PLACE = 0.7
 _RECENT = 0.4
 _SIDE_VOTES = 2
 """The keyframes in a row for which a track holds its sides against the network."""
+_WALKING, _LEAVING_SECONDS = 8.0, 0.4
+"""The first is in sizes a second."""
 
 
 class Track:
@@ -45,11 +47,13 @@ class Track:
         reading: The network's, at the last keyframe that showed them.
         likeness: What they were like then.
         missed_since: The stamp from which keyframes have not shown them.
+        leaving_until: Up to this stamp they walk out at the image's side, and too little is left to tell their sides.
     """
 
     def __init__(self, limbs: Limbs, name: str, reading: Reading, body: Body, likeness: Likeness, frame: Frame) -> None:
         self.id, self.body, self.likeness, self.since = name, body, likeness, frame.stamp
         self._limbs, self._report = limbs, Reporter(limbs, name)
+        self.leaving_until = -math.inf
         self._lags: dict[str, Array] = {}
         self._votes, self._rest = _SIDE_VOTES * shows_sides(reading), Rest()
         self._resting: set[str] = set()
@@ -113,6 +117,15 @@ class Track:
         self.body = blend(self._limbs, self.body, measured, self._resting)
         self._lags, self.likeness = lags(shown, self.body), self.likeness.updated(likeness, alone)
         self._begin(reading, frame)
+        if shows_sides(reading):
+            self.leaving_until = -math.inf
+        elif self._votes and self._heads_out(frame):
+            self.leaving_until = frame.stamp + _LEAVING_SECONDS
+
+    def _heads_out(self, frame: Frame) -> bool:
+        speed, size = self.likeness.velocity.real / self.body.size, self.body.size
+        room = frame.camera.width - self.body.box[2] if speed > 0 else self.body.box[0]
+        return bool(abs(speed) > _WALKING and room < size)
 
     def sighting(self, frame: Frame) -> Sighting:
         """What is published."""

@@ -89,7 +89,7 @@ class PeopleTracker:
             for track in self.tracks:
                 share = _CROWDED if self._crowd.neighbours(track) else 1
                 track.advance(self._before, frame, share * self.keyframe_period)
-        awaited = self.errands.track
+        awaited = self.errands.subject
         self.errands.advance(frame)
         for track in [track for track in self.tracks if self._crowd.covered(track)]:
             self._crowd.hide(track)
@@ -99,7 +99,7 @@ class PeopleTracker:
         for track in read:
             if track.missed_since < frame.stamp or self._crowd.passers(track) or not self.keyframe_period:
                 self._refresh(track, frame)
-            elif track in self.tracks and self.errands.track is None:
+            elif track in self.tracks and self.errands.subject is None:
                 self.errands.start(self._keyframe(track), frame)
         for track in [track for track in self.tracks if frame.stamp - track.missed_since >= _GRACE]:
             self._crowd.hide(track)
@@ -107,18 +107,18 @@ class PeopleTracker:
             self._seek(sought, frame)
         for detection in found:
             self._admit(detection, frame)
-        if read or found or sought or awaited is not self.errands.track:
+        if read or found or sought or awaited is not self.errands.subject:
             bodies = without_twin_limbs(self.limbs, [track.body for track in self.tracks])
             for track, body in zip(self.tracks, bodies, strict=True):
                 track.body = body
         self._before = frame
         if self.tracks:
             frame.grey  # noqa: B018 - converted now, since the caller may reuse the image's memory.
-        return self.lifter.update(frame, [track.sighting(frame) for track in self.tracks])
+        return self.lifter.update(frame, [x.sighting(frame) for x in self.tracks if x.leaving_until < frame.stamp])
 
     def _refresh(self, track: Track, frame: Frame) -> None:
         """Give a track a keyframe now."""
-        if self.errands.track is track:
+        if self.errands.subject is track:
             self.errands.finish()
         if track in self.tracks:
             self.errands.run(self._keyframe(track), frame)
@@ -193,8 +193,8 @@ class PeopleTracker:
             if track.likeness.stamp < frame.stamp and boxes.intersection(track.body.box, body.box):
                 self._refresh(track, frame)
         # What is left of someone who walks out of view may fit their track no longer.
-        missed = [track.body.box for track in self.tracks if track.missed_since <= frame.stamp]
-        if shows_sides(reading) or not any(holds(box, body.box) for box in missed):
+        going = [x.body.box for x in self.tracks if not x.leaving_until < frame.stamp < x.missed_since]
+        if shows_sides(reading) or not any(holds(box, body.box) for box in going):
             self._start(reading, body, likeness, frame)
 
     def _start(self, reading: Reading, body: Body, likeness: Likeness, frame: Frame) -> None:

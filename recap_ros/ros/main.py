@@ -38,6 +38,8 @@ def _run(name: str, class_name: str) -> None:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError:
         sys.exit(f"{name}: cannot use the ROS arguments or the parameter file; see the error above")
+    # By default a frame would wait up to 5 ms for the keyframes' thread after each call into OpenCV.
+    sys.setswitchinterval(0.0005)
     try:
         node = node_class()
         node.start()

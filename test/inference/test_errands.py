@@ -30,7 +30,7 @@ def test_a_keyframe_that_holds_no_frame_up_is_waited_for(case):
     errands, applied = Errands(True) if case == "quick" else after_a_slow_one(case != "not live"), []
     errands.idle = 60.0 if case == "slow camera" else 0.0
     errands.start(noting(applied), frame(1))
-    assert (applied, errands.track) == ([("result", 1, 0)], None)
+    assert (applied, errands.subject) == ([("result", 1, 0)], None)
 
 
 def test_a_slow_one_lets_frames_pass_and_gets_them_all():
@@ -38,10 +38,10 @@ def test_a_slow_one_lets_frames_pass_and_gets_them_all():
     errands.start(noting(applied, lambda _: gate.wait(10)), frame(1))
     for step in (2, 3, 4):
         errands.advance(frame(step))
-    assert (applied, errands.track) == ([], "track")
+    assert (applied, errands.subject) == ([], "track")
     gate.set()
     errands.finish()
-    assert (applied, errands.track) == ([(True, 1, 3)], None)
+    assert (applied, errands.subject) == ([(True, 1, 3)], None)
 
 
 def test_the_frames_that_are_kept_for_one_are_bounded():

@@ -7,7 +7,7 @@ import pytest
 
 from recap_ros.frame import Frame
 from recap_ros.geometry.camera import Camera
-from recap_ros.geometry.transforms import rotation_matrix
+from recap_ros.geometry.transforms import rigid, rotation_matrix
 from recap_ros.inference.finder import Detection
 from recap_ros.objects.category import Category
 from recap_ros.objects.estimate import LAYOUT_MODES, Estimate
@@ -159,6 +159,23 @@ def test_scissors_that_are_turned_over_keep_the_names_of_their_halves():
     np.testing.assert_allclose(kept.step_from(held), 0, atol=0.01)
     turned = sighting_of(solver, replace(held, rotation=FROM_ABOVE @ np.diag([-1, -1, 1])), lens)
     assert unflipped(solver, turned, held) is turned
+
+
+def test_a_late_look_gives_a_lost_drawer_its_id_back_though_the_camera_has_moved_on(slow_processor):
+    model = Knowing([drawer(0, row) for row in range(2)])
+    turns = Turns({"drawer": (tracker := ObjectTracker(model))}, live=True)
+    turns.update(replace(frame(0), fixed_from_camera=np.eye(4)), model.found())
+    before = tracker.tracks["drawer_2"].pose.translation
+    tracker.lose("drawer_1")
+    tracker.lose("drawer_2")
+    found = {"drawer": model.found()["drawer"][1:]}
+    for step, drop in enumerate((0, 0.03, 0.06, 0.09), 1):
+        turns.errands.advance(moved := replace(frame(step), fixed_from_camera=rigid(None, (0, drop, 0))))
+        tracker.carry(moved)
+        if step == 1:
+            turns.update(moved, found)
+    assert (len(slow_processor), list(tracker.tracks)) == (1, ["drawer_2"])
+    assert tracker.tracks["drawer_2"].pose.translation[1] == pytest.approx(before[1] - 0.09 / 0.45, abs=0.05)
 
 
 def test_a_hasty_update_leaves_its_turn_until_after_the_result():

@@ -12,9 +12,10 @@ from recap_ros.geometry.camera import Camera
 from recap_ros.inference.errands import Errands
 from recap_ros.inference.finder import Detection
 from recap_ros.outlines.points import as_complex
+from recap_ros.people import track
 from recap_ros.people import tracker as module
 from recap_ros.people.body import blend, measure
-from recap_ros.people.identity import new_ids
+from recap_ros.people.identity import Likeness, new_ids
 from recap_ros.people.initialiser import Reading
 from recap_ros.people.result import OUTLINES
 
@@ -169,6 +170,23 @@ def test_a_person_who_vanishes_is_dropped_in_time_and_known_again_for_a_while(st
     assert not any([stage.show() for _ in range(frames)][8:])
     comer = figure(colour=(colour, 150, 120))
     assert (stage.show(comer, found=[comer])[0].id == before.id) == same
+
+
+def test_someone_who_walks_out_is_not_published_on_a_guess_at_their_sides(stage, figure, monkeypatch):
+    stage.tracker.keyframe_period, shown = 0, []
+    monkeypatch.setattr(track, "shows_sides", lambda reading: reading.box[2] < CAMERA.width - 2)
+    for neck in [*range(270, 350, 8), *[350] * 24]:
+        now = figure(neck=neck + 70j)
+        shown.append([person.id for person in stage.show(now, found=[now] * (not shown))])
+    assert shown[9] == []
+    assert shown[0] == shown[-1] != []
+
+
+def test_a_stranger_is_not_learnt_from_keyframes_in_quick_succession():
+    known = Likeness({("torso", 0): np.zeros(3)}, 9.0, 0j, np.zeros(4), 0.0)
+    for step, size in enumerate((11, 12, 13), 1):
+        known = known.updated(Likeness({("torso", 0): np.full(3, 25.0 * step)}, size, 0j, np.zeros(4), step / 10), True)
+    assert known.unlike(Likeness({("torso", 0): np.full(3, 75.0)}, 13.4, 0j, np.zeros(4), 0.4))
 
 
 def test_ids_do_not_repeat():
