@@ -17,7 +17,7 @@ from recap_ros.objects.track import Track
 _FACE_CENTRES = np.concatenate([np.eye(3), -np.eye(3)]) / 2
 _UP = np.array([0.0, 0.0, 1.0])
 _POSITION_FIRST = np.ix_(*[np.r_[3:6, 0:3]] * 2)
-_FIT_ERROR = 1.05
+_FIT_ERROR = 1.2
 """True errors over those that a keyframe's fit expects, on renders."""
 _ASSUMED_FOCAL_SPREAD = 0.2
 
