@@ -28,7 +28,7 @@ _LONGEST_STEP = 1.5
 _RATE = 0.6
 """Full steps overshoot, since one limb's edge is sharper than the mean's."""
 
-_ON_LIMB = 0.3
+_ON_LIMB = 0.2
 _GAP_COST = 3.0
 """How much more a gap counts against a stretch, so that no outline bridges the background."""
 _SHORTEST = 0.1

@@ -12,7 +12,7 @@ from recap_ros.arrays import Array
 from recap_ros.people.features import Under, View, contrast
 from recap_ros.people.limb import LimbShape, Pose, segment_distances
 
-_STEPS = np.linspace(-1.5, 1.5, 25)
+_STEPS = np.linspace(-1.5, 2, 29)
 """The places that a landmark may take, in sizes along its normal."""
 _THINNEST = 0.1
 """The share of its distance from the spine that a landmark keeps."""

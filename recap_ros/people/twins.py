@@ -21,7 +21,7 @@ _SAME_JOINTS = 0.6
 _SCRAP_JOINTS = 3
 _INSIDE = 0.75
 _SAME_SPINE = 0.6
-_SAME_STRETCH = 0.75
+_SAME_STRETCH = 0.85
 
 
 def same_person(first: Body, second: Body) -> bool:
