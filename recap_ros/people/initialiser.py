@@ -59,6 +59,7 @@ class Reading:
         joint_scores: (17,) the probability that each joint is in view and about there; see `SEEN`.
         parts: (S, S, len(PARTS)) probabilities, without sides, of everyone in the crop.
         image_from_map: The 2x3 affine map from pixels of `parts` to image pixels.
+        around: Everyone whom the finder sees in the crop.
     """
 
     score: float
@@ -67,6 +68,7 @@ class Reading:
     joint_scores: Array
     parts: Array
     image_from_map: Array
+    around: tuple[Detection, ...] = ()
 
     def exchanged(self) -> Reading:
         """The same with left and right exchanged."""
@@ -144,7 +146,7 @@ class Initialiser:
             score, extent = PRESENT, boxes.bounds(joints[scores >= SEEN])
             extent += _FLESH * (extent[2:] - extent[:2]).max() * np.array([-1, -1, 1, 1])
         image_from_map = (image_from_crop @ crop_from_map(PART_CELLS))[:2]
-        return Reading(score, boxes.clip(extent, width, height), joints, scores, parts, image_from_map)
+        return Reading(score, boxes.clip(extent, width, height), joints, scores, parts, image_from_map, tuple(found))
 
 
 def is_lone_arm(scores: Array) -> bool:

@@ -35,6 +35,7 @@ _NEW = 0.35
 """The score that starts a track; `PRESENT` keeps one."""
 _TRACKED_BOX = 0.55
 _OUTGROWN = 1.1
+_LEVEL = 0.2
 _OVERDUE = 2.0
 _CROWDED = 0.2
 """The share of the period between the keyframes of people who overlap."""
@@ -172,9 +173,11 @@ class PeopleTracker:
         return self.initialiser.read(frame.image, box, cells=within(box))
 
     def _admit(self, detection: Detection, frame: Frame) -> None:
-        if any(boxes.iou(detection.box, track.body.box) > _TRACKED_BOX for track in self.tracks):
+        if self._has_track(detection):
             return
         reading = self.initialiser.read(frame.image, detection.box)
+        if self._before is not None and (walker := self._walked_on(detection, reading)):
+            detection, reading = walker, self.initialiser.read(frame.image, walker.box)
         if not _shows(reading, _NEW):
             return
         outline = measure(self.limbs, frame.image, reading, 0)
@@ -196,6 +199,19 @@ class PeopleTracker:
         going = [x.body.box for x in self.tracks if not x.leaving_until < frame.stamp < x.missed_since]
         if shows_sides(reading) or not any(holds(box, body.box) for box in going):
             self._start(reading, body, likeness, frame)
+
+    def _has_track(self, detection: Detection) -> bool:
+        return any(boxes.iou(detection.box, track.body.box) > _TRACKED_BOX for track in self.tracks)
+
+    def _walked_on(self, detection: Detection, reading: Reading) -> Detection | None:
+        """Someone of the same height beside a box that a slow search found them in, if they are there no longer."""
+        if _shows(reading, _NEW):
+            return None
+        top, bottom = detection.box[1::2]
+        level = (x for x in reading.around if np.abs(x.box[1::2] - (top, bottom)).max() < _LEVEL * (bottom - top))
+        walker = max((x for x in level if not self._has_track(x)), key=lambda x: x.score, default=None)
+        moved = walker and walker.score > _NEW and boxes.iou(walker.box, detection.box) < _TRACKED_BOX
+        return walker if moved else None
 
     def _start(self, reading: Reading, body: Body, likeness: Likeness, frame: Frame) -> None:
         """Track a person who has no track yet, under their old id if they were only hidden."""

@@ -159,6 +159,18 @@ def test_two_people_keep_their_ids_and_take_turns(stage, figure):
     assert sum(stage.reads[1:]) >= 2
 
 
+def test_a_walker_is_found_beside_the_box_of_a_late_search(stage, figure):
+    then, now = (figure(neck=x + 50j, whole=True, metre=100, upper=1.3, lower=1.3) for x in (150, 230))
+    there = Detection(now.reading().box, 0.9)
+    stage.show()
+    read = stage.read
+    stage.read = lambda image, box, **options: replace(
+        read(image, box, **options), score=float(boxes.iou(box, there.box) > 0.5), around=(there,)
+    )
+    (person,) = stage.show(now, found=[then])
+    assert person.outlines["torso"].pixels[:, 0].mean() == pytest.approx(230, abs=5)
+
+
 def test_a_loose_box_on_a_tracked_person_makes_no_twin(stage, figure):
     assert len(stage.show(figure(), found=[figure(), figure(metre=90)])) == 1
     assert stage.reads == [3]
