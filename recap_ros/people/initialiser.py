@@ -70,6 +70,10 @@ class Reading:
     image_from_map: Array
     around: tuple[Detection, ...] = ()
 
+    def shows(self, score: float) -> bool:
+        """Whether it is of a person with at least this score, and has some joint of theirs."""
+        return self.score >= score and bool((self.joint_scores >= SEEN).any())
+
     def exchanged(self) -> Reading:
         """The same with left and right exchanged."""
         return replace(self, joints=self.joints[MIRRORED], joint_scores=self.joint_scores[MIRRORED])

@@ -6,8 +6,6 @@ import sys
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-import numpy as np
-
 from recap_ros.arrays import Array
 from recap_ros.frame import Frame
 from recap_ros.geometry import boxes
@@ -20,22 +18,17 @@ from recap_ros.people.crowd import Crowd
 from recap_ros.people.fitter import ITERATIONS, Fit
 from recap_ros.people.focus import within
 from recap_ros.people.identity import Likeness, new_ids
-from recap_ros.people.initialiser import PRESENT, SEEN, Initialiser, Reading
+from recap_ros.people.initialiser import PRESENT, Initialiser, Reading
 from recap_ros.people.lifter import Lifter
 from recap_ros.people.motion import looks_of
-from recap_ros.people.opinions import merged, studied
+from recap_ros.people.newcomers import NEW, newcomer
 from recap_ros.people.result import Person
-from recap_ros.people.sides import changed_side, shows_sides
+from recap_ros.people.sides import shows_sides
 from recap_ros.people.track import Track
 from recap_ros.people.twins import holds, narrowed, same_person, without_twin_limbs
 
 KEYFRAME_PERIOD = 1.0
 
-_NEW = 0.35
-"""The score that starts a track; `PRESENT` keeps one."""
-_TRACKED_BOX = 0.55
-_OUTGROWN = 1.1
-_LEVEL = 0.2
 _OVERDUE = 2.0
 _CROWDED = 0.2
 """The share of the period between the keyframes of people who overlap."""
@@ -96,12 +89,8 @@ class PeopleTracker:
             self._crowd.hide(track)
         # People take turns, so that one frame rarely pays for two of them.
         queue = sorted(self.tracks, key=lambda track: -track.urgency)
-        read = [track for turn, track in enumerate(queue) if track.urgency >= (_OVERDUE if turn else 1)]
-        for track in read:
-            if track.missed_since < frame.stamp or self._crowd.passers(track) or not self.keyframe_period:
-                self._refresh(track, frame)
-            elif track in self.tracks and self.errands.subject is None:
-                self.errands.start(self._keyframe(track), frame)
+        due = [track for turn, track in enumerate(queue) if track.urgency >= (_OVERDUE if turn else 1)]
+        read = sum(self._take_turn(track, frame) for track in due)
         for track in [track for track in self.tracks if frame.stamp - track.missed_since >= _GRACE]:
             self._crowd.hide(track)
         if sought := None if read else self._crowd.next_sought():
@@ -116,6 +105,16 @@ class PeopleTracker:
         if self.tracks:
             frame.grey  # noqa: B018 - converted now, since the caller may reuse the image's memory.
         return self.lifter.update(frame, [x.sighting(frame) for x in self.tracks if x.leaving_until < frame.stamp])
+
+    def _take_turn(self, track: Track, frame: Frame) -> bool:
+        """Give a track its keyframe, now or in the background; False if it has to wait for one that is under way."""
+        if track.missed_since < frame.stamp or self._crowd.passers(track) or not self.keyframe_period:
+            self._refresh(track, frame)
+        elif self.errands.subject:
+            return False
+        elif track in self.tracks:
+            self.errands.start(self._keyframe(track), frame)
+        return True
 
     def _refresh(self, track: Track, frame: Frame) -> None:
         """Give a track a keyframe now."""
@@ -133,7 +132,7 @@ class PeopleTracker:
             else:
                 cells, expected = (then.focus(frame), then.expected) if self.keyframe_period else (None, None)
                 reading = self.initialiser.read(frame.image, then.body.box, cells=cells, expected=expected)
-            if not _shows(reading, PRESENT):
+            if not reading.shows(PRESENT):
                 return None
             sided = narrowed(then.sided(reading), then.body.size)
             kept = then.settled(sided, frame.stamp)
@@ -162,7 +161,7 @@ class PeopleTracker:
 
     def _seek(self, track: Track, frame: Frame) -> None:
         """Look for someone who went behind another, where they should be."""
-        if _shows(reading := self._read_expected(track, frame), _NEW):
+        if (reading := self._read_expected(track, frame)).shows(NEW):
             body, likeness = self._measure(reading, frame)
             if self._crowd.owns(track, likeness):
                 self._start(reading, body, likeness, frame)
@@ -173,23 +172,9 @@ class PeopleTracker:
         return self.initialiser.read(frame.image, box, cells=within(box))
 
     def _admit(self, detection: Detection, frame: Frame) -> None:
-        if self._has_track(detection):
+        tracked, still = [track.body for track in self.tracks], self._before is None
+        if (reading := newcomer(self.initialiser, self.limbs, frame.image, detection.box, tracked, still)) is None:
             return
-        reading = self.initialiser.read(frame.image, detection.box)
-        if self._before is not None and (walker := self._walked_on(detection, reading)):
-            detection, reading = walker, self.initialiser.read(frame.image, walker.box)
-        if not _shows(reading, _NEW):
-            return
-        outline = measure(self.limbs, frame.image, reading, 0)
-        if self._tracked(outline):
-            return
-        # A still has no later keyframe to average with, so it gets more opinions at once.
-        if self._before is None or _outgrown(detection.box, outline.box):
-            second = self.initialiser.read(frame.image, outline.box, mirror=True)
-            if _shows(second, PRESENT):
-                reading = merged(reading, second, changed_side(outline, second))
-        if self._before is None:
-            reading = studied(self.initialiser, frame.image, reading, outline.box)
         body, likeness = self._measure(reading, frame)
         # A track that has fallen behind its person must not get a double.
         for track in [x for x in self.tracks if x.likeness.distance(likeness) < _FAMILIAR or not shows_sides(reading)]:
@@ -200,22 +185,9 @@ class PeopleTracker:
         if shows_sides(reading) or not any(holds(box, body.box) for box in going):
             self._start(reading, body, likeness, frame)
 
-    def _has_track(self, detection: Detection) -> bool:
-        return any(boxes.iou(detection.box, track.body.box) > _TRACKED_BOX for track in self.tracks)
-
-    def _walked_on(self, detection: Detection, reading: Reading) -> Detection | None:
-        """Someone of the same height beside a box that a slow search found them in, if they are there no longer."""
-        if _shows(reading, _NEW):
-            return None
-        top, bottom = detection.box[1::2]
-        level = (x for x in reading.around if np.abs(x.box[1::2] - (top, bottom)).max() < _LEVEL * (bottom - top))
-        walker = max((x for x in level if not self._has_track(x)), key=lambda x: x.score, default=None)
-        moved = walker and walker.score > _NEW and boxes.iou(walker.box, detection.box) < _TRACKED_BOX
-        return walker if moved else None
-
     def _start(self, reading: Reading, body: Body, likeness: Likeness, frame: Frame) -> None:
         """Track a person who has no track yet, under their old id if they were only hidden."""
-        if self._tracked(body):
+        if any(same_person(body, track.body) for track in self.tracks):
             return
         if known := self._crowd.recall(likeness):
             name, likeness = known.id, known.likeness.updated(likeness, alone=False)
@@ -230,17 +202,3 @@ class PeopleTracker:
     ) -> tuple[Body, Likeness]:
         body = measure(self.limbs, frame.image, reading, min(self.iterations, most), kept=kept)
         return body, Likeness.of(body, looks_of(self.limbs, body, frame.image), frame.stamp)
-
-    def _tracked(self, body: Body) -> bool:
-        return any(same_person(body, track.body) for track in self.tracks)
-
-
-def _shows(reading: Reading, score: float) -> bool:
-    """Whether a reading shows a person with at least this score, and some joint of theirs."""
-    return reading.score >= score and bool((reading.joint_scores >= SEEN).any())
-
-
-def _outgrown(box: Array, extent: Array) -> bool:
-    """Whether a person's extent nears the edge of the square crop that was made from a box."""
-    centre, half = np.tile((box[:2] + box[2:]) / 2, 2), (box[2:] - box[:2]).max() / 2
-    return bool(np.abs(extent - centre).max() > _OUTGROWN * half)

@@ -12,7 +12,7 @@ from recap_ros.geometry.camera import Camera
 from recap_ros.inference.errands import Errands
 from recap_ros.inference.finder import Detection
 from recap_ros.outlines.points import as_complex
-from recap_ros.people import track
+from recap_ros.people import newcomers, track
 from recap_ros.people import tracker as module
 from recap_ros.people.body import blend, measure
 from recap_ros.people.identity import Likeness, new_ids
@@ -28,7 +28,7 @@ class Stage:
     def __init__(self, monkeypatch, limbs):
         monkeypatch.setattr(module, "Initialiser", lambda *_: self)
         monkeypatch.setattr(module, "read_limbs", lambda *_: limbs)
-        monkeypatch.setattr(module, "studied", lambda _initialiser, _image, reading, _box: reading)
+        monkeypatch.setattr(newcomers, "studied", lambda _initialiser, _image, reading, _box: reading)
         self.tracker, self.reads, self.boxes = module.PeopleTracker(None), [], []
         self.image, self.noise, self.confused = np.zeros((240, 400, 3), np.uint8), 0, False
 
