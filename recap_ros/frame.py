@@ -71,9 +71,11 @@ class Frame:
             raise RecapError("fixed_from_camera must be a 4x4 array that holds a rotation and a finite translation")
 
     def copy(self) -> Frame:
-        """One that stays as it is when the caller reuses this one's arrays."""
+        """One that stays as it is when the caller reuses this one's arrays. It shares `grey`, which is ours."""
         arrays = {name: getattr(self, name) for name in ("image", "depth", "fixed_from_camera")}
-        return replace(self, **{name: array.copy() for name, array in arrays.items() if array is not None})
+        copied = replace(self, **{name: array.copy() for name, array in arrays.items() if array is not None})
+        vars(copied)["grey"] = self.grey
+        return copied
 
     def depth_at(self, pixels: Array) -> Array:
         """The depth in metres at the image's pixels (N, 2); NaN where there is none."""

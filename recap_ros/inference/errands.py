@@ -76,9 +76,11 @@ class Errands:
     def advance(self, frame: Frame) -> None:
         """The tracks have gone on to a frame. Apply the errand if it is ready, or if it must not get any older."""
         if self._pending is not None:
-            self._frames.append(frame.copy())
-            if self._pending[1].done() or len(self._frames) > _MOST_FRAMES:
+            if self._pending[1].done() or len(self._frames) >= _MOST_FRAMES:
+                self._frames.append(frame)
                 self.finish()
+            else:
+                self._frames.append(frame.copy())
 
     def finish(self) -> None:
         """Wait for the errand that is under way, and apply it."""

@@ -46,11 +46,8 @@ def ruled(frame: Frame, solver: Solver, pose: Pose, lens: Lens) -> Ruling | None
     top_from_crop = cv2.getPerspectiveTransform(corners.astype(np.float32), _CORNERS)
     power = _power(cv2.warpPerspective(lens.crop(frame.grey, frame.camera), top_from_crop, (_COLUMNS, _ROWS)))
     compared = (usual / _COMPARED < _REPEATS) & (usual * _COMPARED > _REPEATS)
-    repeats, peak, rest = (
-        _REPEATS[compared][power[compared].argmax()],
-        power[compared].max(),
-        np.median(power[compared]),
-    )
+    power = power[compared]
+    repeats, peak, rest = _REPEATS[compared][power.argmax()], power.max(), np.median(power)
     if peak <= _CLEAR * rest or not 1 / _PLAUSIBLE < repeats / usual < _PLAUSIBLE:
         return None
     return Ruling(float(repeats * category.pitch), float(peak / rest))
